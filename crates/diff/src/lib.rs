@@ -1,0 +1,1 @@
+//! Two sets of objects to changes and reports.

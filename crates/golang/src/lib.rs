@@ -1,0 +1,1 @@
+//! What Go's libraries do with numbers, regular expressions and versions.

@@ -1,0 +1,1 @@
+//! What Kubernetes objects mean: identity, field paths, scope and list keys.

@@ -1,0 +1,1 @@
+//! Registries, Helm repositories and Git remotes to trees, through a disk cache.
