@@ -64,9 +64,11 @@ def proto_schema(data: bytes) -> Json:
     """The field numbers here and in `proto_document` are those of gnostic's OpenAPIv2.proto."""
     fields = message(data)
     schema = extensions(fields[31])
-    schema.update({"$ref": ref.decode() for ref in fields[1]})
+    for ref in fields[1]:
+        schema["$ref"] = ref.decode()
     for key, number in (("additionalProperties", 21), ("items", 23)):
-        schema.update({key: proto_schema(inner) for outer in fields[number] for inner in message(outer)[1]})
+        for inner in message(b"".join(fields[number]))[1]:
+            schema[key] = proto_schema(inner)
     for properties in fields[25]:
         schema["properties"] = {name: proto_schema(value) for name, value in named(message(properties)[1]).items()}
     return schema
@@ -75,7 +77,7 @@ def proto_schema(data: bytes) -> Json:
 def proto_document(data: bytes) -> Json:
     fields = message(data)
     paths = {
-        path: {"get": extensions(message(get)[13]) for get in message(item)[2]}
+        path: {"get": extensions(message(b"".join(message(item)[2]))[13])}
         for path, item in named(message(fields[8][0])[2]).items()
     }
     definitions = {name: proto_schema(value) for name, value in named(message(fields[9][0])[1]).items()}
