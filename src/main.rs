@@ -1,1 +1,50 @@
-fn main() {}
+//! The command line: a module per command under `commands`.
+
+mod commands;
+mod diagnostic;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Room for the deepest nesting that the engines' limits allow. Only the part in use takes memory.
+const STACK_BYTES: usize = 64 << 20;
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) => {
+            _ = usage.print();
+            // Exit 2 is reserved for "differences found".
+            return if usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
+        }
+    };
+    let run = move || {
+        cli.command.run().unwrap_or_else(|error| {
+            diagnostic::print_error(&error);
+            ExitCode::FAILURE
+        })
+    };
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run);
+    thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(ExitCode::FAILURE)
+}
+
+/// Starts the worker threads; 0 means one per core. A command that has parallel work calls this first.
+fn start_workers(count: usize) -> anyhow::Result<()> {
+    Ok(rayon::ThreadPoolBuilder::new()
+        .num_threads(count)
+        .stack_size(STACK_BYTES)
+        .use_current_thread()
+        .build_global()?)
+}

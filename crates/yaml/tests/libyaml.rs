@@ -6,7 +6,6 @@ use std::mem::MaybeUninit;
 use forelook_yaml::{Content, Dialect, Keep, Node, parse, parse_all, parse_nodes, parse_pruned};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use unsafe_libyaml as libyaml;
 
 /// The events of all documents, or `None` for invalid YAML.
 fn libyaml_events(text: &str) -> Option<Vec<String>> {
@@ -16,28 +15,30 @@ fn libyaml_events(text: &str) -> Option<Vec<String>> {
     let (parser, event) = (parser.as_mut_ptr(), event.as_mut_ptr());
     // SAFETY: the parser is initialised before use, `text` outlives it, and an event is read only before its deletion.
     unsafe {
-        assert!(libyaml::yaml_parser_initialize(parser).ok);
-        libyaml::yaml_parser_set_input_string(parser, text.as_ptr(), text.len() as u64);
+        assert!(unsafe_libyaml::yaml_parser_initialize(parser).ok);
+        unsafe_libyaml::yaml_parser_set_input_string(parser, text.as_ptr(), text.len() as u64);
         let is_valid = loop {
-            if libyaml::yaml_parser_parse(parser, event).fail {
+            if unsafe_libyaml::yaml_parser_parse(parser, event).fail {
                 break false;
             }
             match (*event).type_ {
-                libyaml::YAML_STREAM_END_EVENT => break true,
-                libyaml::YAML_SCALAR_EVENT => {
+                unsafe_libyaml::YAML_STREAM_END_EVENT => break true,
+                unsafe_libyaml::YAML_SCALAR_EVENT => {
                     let scalar = (*event).data.scalar;
                     let bytes = std::slice::from_raw_parts(scalar.value, scalar.length as usize);
                     events.push(format!("={}", String::from_utf8_lossy(bytes)));
                 }
-                libyaml::YAML_ALIAS_EVENT => events.push("*".into()),
-                libyaml::YAML_SEQUENCE_START_EVENT => events.push("[".into()),
-                libyaml::YAML_MAPPING_START_EVENT => events.push("{".into()),
-                libyaml::YAML_SEQUENCE_END_EVENT | libyaml::YAML_MAPPING_END_EVENT => events.push("end".into()),
+                unsafe_libyaml::YAML_ALIAS_EVENT => events.push("*".into()),
+                unsafe_libyaml::YAML_SEQUENCE_START_EVENT => events.push("[".into()),
+                unsafe_libyaml::YAML_MAPPING_START_EVENT => events.push("{".into()),
+                unsafe_libyaml::YAML_SEQUENCE_END_EVENT | unsafe_libyaml::YAML_MAPPING_END_EVENT => {
+                    events.push("end".into())
+                }
                 _ => {}
             }
-            libyaml::yaml_event_delete(event);
+            unsafe_libyaml::yaml_event_delete(event);
         };
-        libyaml::yaml_parser_delete(parser);
+        unsafe_libyaml::yaml_parser_delete(parser);
         is_valid.then_some(events)
     }
 }

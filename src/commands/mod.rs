@@ -1,0 +1,21 @@
+mod kustomize;
+mod template;
+
+use std::process::ExitCode;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Render one Helm chart, as `helm template` does
+    Template(Box<template::Args>),
+    /// Build one kustomization, as `kustomize build` does
+    Kustomize(Box<kustomize::Args>),
+}
+
+impl Command {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Template(args) => template::run(*args),
+            Self::Kustomize(args) => kustomize::run(*args),
+        }
+    }
+}
