@@ -11,10 +11,11 @@ mod memo;
 mod memory;
 pub mod path;
 mod reads;
+mod subtree;
 
 pub use bytes::Bytes;
 pub use error::Error;
 pub use files::{ContentId, Entry, Files, Kind, Listing, Tree};
 pub use memo::Memo;
 pub use memory::MemoryTree;
-pub use reads::{Reads, Recorder};
+pub use reads::{Reads, Recorder, changed_files};

@@ -14,9 +14,13 @@ impl<T> Default for Memo<T> {
 }
 
 impl<T: Clone> Memo<T> {
+    pub fn known(&self, path: &str) -> Option<T> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).get(path).cloned()
+    }
+
     pub fn get(&self, path: &str, work_out: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-        if let Some(known) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(path) {
-            return Ok(known.clone());
+        if let Some(known) = self.known(path) {
+            return Ok(known);
         }
         let answer = work_out()?;
         Ok(self.0.write().unwrap_or_else(PoisonError::into_inner).entry(path.into()).or_insert(answer).clone())

@@ -106,7 +106,16 @@ impl Checkout {
         Ok(entries.into())
     }
 
-    /// Content is always hashed, because a file can change and keep its size and time.
+    /// The tracked content of a file that has not been written to since Git last looked. The time of the last status
+    /// change is compared too, which a program cannot set, and a file as young as the index proves nothing.
+    fn untouched(&self, path: &str) -> Option<ObjectId> {
+        let entry = self.tracked(path)?;
+        let metadata = gix::index::fs::Metadata::from_path_no_follow(&self.disk.root.join(path)).ok()?;
+        let now = gix::index::entry::Stat::from_fs(&metadata).ok()?;
+        let options = gix::index::entry::stat::Options { use_nsec: true, ..Default::default() };
+        (now.matches(&entry.stat, options) && !now.is_racy(self.index.timestamp(), options)).then_some(entry.id)
+    }
+
     fn content(&self, path: &str) -> Result<(Bytes, ObjectId), Error> {
         if let Some((submodule, inside)) = self.submodule(path)? {
             return submodule.content(inside);
@@ -124,10 +133,10 @@ impl Checkout {
                 return hashed(self.disk.read(path)?);
             }
             let (bytes, id) = hashed(self.disk.read_file(path)?)?;
-            if tracked.is_some_and(|entry| entry.id == id) {
-                Ok((bytes, id))
-            } else {
-                hashed(self.cleaned(path, &bytes)?)
+            match tracked {
+                Some(entry) if entry.id == id => Ok((bytes, id)),
+                Some(entry) if self.untouched(path).is_some() => Ok((self.repository.blob(entry.id)?, entry.id)),
+                _ => hashed(self.cleaned(path, &bytes)?),
             }
         })
     }
@@ -168,7 +177,8 @@ impl Tree for Checkout {
     }
 
     fn content_id(&self, path: &str) -> Option<ContentId> {
-        self.content(path).ok().map(|(_, id)| ContentId(id))
+        let known = self.contents.known(path).map(|(_, id)| id).or_else(|| self.untouched(path));
+        known.or_else(|| Some(self.content(path).ok()?.1)).map(ContentId)
     }
 
     fn is_submodule(&self, directory: &str) -> bool {
