@@ -1,5 +1,6 @@
 //! What Kubernetes objects mean: identity, field paths, scope and list keys.
 
+pub mod hash;
 mod id;
 mod producer;
 pub mod schema;

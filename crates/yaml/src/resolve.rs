@@ -8,8 +8,8 @@ pub enum Dialect {
     /// `sigs.k8s.io/yaml`, as in Helm, Flux and kubectl: `yes` and `off` are booleans, dates stay strings, and the
     /// last of two equal keys wins.
     Kubernetes,
-    /// kustomize's resources: `yes` is a string, dates are timestamps, equal keys are an error, and unusual
-    /// spellings are kept as [`Value::Verbatim`].
+    /// kustomize's resources: `yes` is a string, dates are timestamps, faulty keys are noted under
+    /// [`BAD_KEY`](crate::BAD_KEY), and quotes and unusual spellings are kept as [`Value::Verbatim`].
     Kustomize,
 }
 
@@ -34,7 +34,7 @@ pub fn resolve_plain(text: &str, dialect: Dialect) -> Option<Value> {
 }
 
 /// The booleans that YAML 1.2 dropped.
-pub(crate) fn old_bool(text: &str) -> Option<bool> {
+fn old_bool(text: &str) -> Option<bool> {
     match text {
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Some(true),
         "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => Some(false),
@@ -110,6 +110,14 @@ impl Value {
     fn settled(&self) -> Option<Value> {
         let mut copy: Option<Value> = None;
         match self {
+            Self::Verbatim(text) if text.is_empty() || text.starts_with('"') => {
+                return Some(text.get(1..).unwrap_or_default().into());
+            }
+            Self::Map(map) if map.contains_key(crate::BAD_KEY) => {
+                let mut healed = self.clone();
+                healed.make_map().remove(crate::BAD_KEY);
+                return healed.settled().or(Some(healed));
+            }
             Self::Verbatim(text) => {
                 return Some(resolve_plain(text, Dialect::Kustomize).unwrap_or_else(|| text.clone().into()));
             }

@@ -21,7 +21,7 @@ pub enum Value {
     Uint(u64),
     Float(f64),
     Str(Str),
-    /// An unquoted scalar whose spelling its typed form would lose, such as `1.10`, `0755` or `yes`.
+    /// A scalar whose spelling its typed form would lose: `1.10`, `0755`, `~`, or `"` and the text of a quoted string.
     /// Only [`Dialect::Kustomize`](crate::Dialect) produces it, because kustomize copies spellings between fields.
     Verbatim(Str),
     List(List),

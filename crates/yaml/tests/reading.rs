@@ -35,11 +35,11 @@ fn scalars_are_typed_as_in_yaml_1_1() {
 
 #[test]
 fn kustomize_keeps_spellings_until_settled() {
-    let mut value = parse("[1.10, 0755, yes, 12, 2001-1-2]", Dialect::Kustomize).unwrap();
+    let mut value = parse("[1.10, 0755, 'yes', 12, 2001-1-2]", Dialect::Kustomize).unwrap();
     let verbatim = |text: &str| Value::Verbatim(text.into());
     assert_eq!(
         value.items(),
-        [verbatim("1.10"), verbatim("0755"), verbatim("yes"), Value::Int(12), verbatim("2001-1-2")]
+        [verbatim("1.10"), verbatim("0755"), verbatim("\"yes"), Value::Int(12), verbatim("2001-1-2")]
     );
     value.settle();
     assert_eq!(value, json::parse(r#"[1.1, 493, "yes", 12, "2001-01-02T00:00:00Z"]"#).unwrap());
@@ -56,7 +56,8 @@ fn merges_and_repeated_keys_follow_the_dialect() {
         Dialect::Kustomize,
         &[
             (merged, r#"{"base":{"x":1,"z":1},"use":{"x":2,"z":1}}"#),
-            ("m:\n  a: 1\n  b: 2\n  a: 3", "line 4: the key `a` is given twice"),
+            ("a: 1\n2: 2\na: 3", r#"{"\u0000":{"2":2,"a":3},"2":2,"a":1}"#),
+            ("a: >\n  b\n   c\n  d\n", r#"{"a":"b\n\n c\nd\n"}"#),
         ],
     );
 }

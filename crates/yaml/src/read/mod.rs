@@ -8,11 +8,13 @@ mod flow;
 mod nodes;
 mod parser;
 mod scalars;
+mod spelling;
 mod values;
 
 pub use encoding::decode;
 use nodes::NodeBuilder;
 use parser::Parser;
+pub use spelling::BAD_KEY;
 pub use values::Keep;
 use values::ValueBuilder;
 

@@ -8,7 +8,7 @@ use forelook_golang::float;
 
 use super::MAX_DEPTH;
 use super::builder::{Builder, Leaf, Properties};
-use crate::resolve::old_bool;
+use super::spelling;
 use crate::{Dialect, Error, Map, Str, Style, Value, resolve_plain, timestamp};
 
 /// How much text the aliases of one stream may stand for.
@@ -40,7 +40,6 @@ pub(super) struct ValueBuilder<'t> {
 
 pub(super) struct Open<'t> {
     anchor: &'t str,
-    start: usize,
     first_child: usize,
     keep: &'t Keep<'t>,
     outer_keep: &'t Keep<'t>,
@@ -48,6 +47,8 @@ pub(super) struct Open<'t> {
     merge_key: Option<usize>,
     /// What `<<` brought in, for the dialect in which it never overrides.
     fallbacks: Vec<Map>,
+    /// In the same dialect, the keys that are not strings.
+    non_strings: Vec<Str>,
 }
 
 #[derive(Default)]
@@ -68,7 +69,7 @@ impl Size {
                 map.values().map(|value| self.add(value)).max()
             }
             scalar => {
-                self.bytes += scalar.text().len();
+                self.bytes += if let Value::Str(text) | Value::Verbatim(text) = scalar { text.len() } else { 0 };
                 None
             }
         };
@@ -92,8 +93,8 @@ impl<'t> ValueBuilder<'t> {
             return Ok(typed.unwrap_or_else(|| text.into()));
         }
         let is_usual_spelling = match &typed {
-            None => text.len() > 3 || old_bool(text).is_none(),
-            Some(Value::Null) => true,
+            None => true,
+            Some(Value::Null) => text.is_empty(),
             Some(Value::Bool(_)) => matches!(text, "true" | "false"),
             Some(Value::Int(_) | Value::Uint(_)) => {
                 text == "0"
@@ -111,9 +112,10 @@ impl<'t> ValueBuilder<'t> {
         let name = tag.strip_prefix("!!").or_else(long_form).unwrap_or_default();
         match (name, resolve_plain(text, self.dialect)) {
             _ if tag == "!" && style == Style::Plain && self.dialect == Dialect::Kustomize => self.plain(text, at),
-            ("null", Some(value @ Value::Null))
-            | ("bool", Some(value @ Value::Bool(_)))
-            | ("int", Some(value @ (Value::Int(_) | Value::Uint(_)))) => Ok(value),
+            ("null", Some(Value::Null)) => self.plain(text, at),
+            ("bool", Some(value @ Value::Bool(_))) | ("int", Some(value @ (Value::Int(_) | Value::Uint(_)))) => {
+                Ok(value)
+            }
             ("float", Some(Value::Int(number))) => Ok(Value::Float(number as f64)),
             ("float", Some(Value::Float(_))) => self.plain(text, at),
             ("timestamp", _) if timestamp::normalize(text).is_some() => self.plain(text, at),
@@ -155,7 +157,9 @@ impl<'t> ValueBuilder<'t> {
             Leaf::Alias(name) => return self.alias(name, at),
             Leaf::Scalar(text, style) if !properties.tag.is_empty() => self.tagged(properties.tag, text, style, at)?,
             Leaf::Scalar(text, Style::Plain) => self.plain(text, at)?,
-            Leaf::Scalar(text, _) => text.into(),
+            Leaf::Scalar(text, _) if self.dialect == Dialect::Kubernetes => text.into(),
+            Leaf::Scalar(text, Style::Folded) => Value::quoted(&spelling::refold(text)),
+            Leaf::Scalar(text, _) => Value::quoted(text),
         };
         Ok(self.anchored(properties.anchor, value))
     }
@@ -171,7 +175,8 @@ impl<'t> ValueBuilder<'t> {
     /// A key as the string that JSON needs.
     fn key_text(&self, key: Value, at: usize) -> Result<Str, Error> {
         Ok(match key {
-            Value::Str(text) | Value::Verbatim(text) => text,
+            Value::Str(text) => text,
+            Value::Verbatim(text) => text.strip_prefix('"').unwrap_or(&text).into(),
             Value::Bool(flag) => flag.to_string().into(),
             Value::Int(number) => number.to_string().into(),
             Value::Float(number) => float::shortest_g(number as f32).into(),
@@ -180,7 +185,7 @@ impl<'t> ValueBuilder<'t> {
     }
 
     #[inline]
-    fn open(&mut self, properties: Properties<'t>, start: usize, first_child: usize) -> Open<'t> {
+    fn open(&mut self, properties: Properties<'t>, first_child: usize) -> Open<'t> {
         let outer_keep = self.keep;
         if !properties.anchor.is_empty() {
             self.anchors.insert(properties.anchor, None);
@@ -189,7 +194,7 @@ impl<'t> ValueBuilder<'t> {
         self.depth += 1;
         self.written_nodes += 1;
         let (anchor, keep) = (properties.anchor, self.keep);
-        Open { anchor, start, first_child, keep, outer_keep, merge_key: None, fallbacks: Vec::new() }
+        Open { anchor, first_child, keep, outer_keep, merge_key: None, fallbacks: Vec::new(), non_strings: Vec::new() }
     }
 
     #[inline]
@@ -217,16 +222,6 @@ impl<'t> ValueBuilder<'t> {
         }
         Ok(())
     }
-
-    /// The error for a key that the map at `start` has twice, placed at its second line where that can be found.
-    #[cold]
-    fn duplicate_key(&self, key: &str, start: usize) -> Error {
-        let indent = start - self.text[..start].rfind('\n').map_or(0, |at| at + 1);
-        let line = format!("\n{}{key}:", " ".repeat(indent));
-        let skip = usize::from(!self.text[start..].starts_with(line.trim_start()));
-        let again = self.text[start..].match_indices(&line).nth(skip).map(|(at, _)| start + at + 1 + indent);
-        Error::new(self.text, again.unwrap_or(start), format!("the key `{key}` is given twice"))
-    }
 }
 
 impl<'t> Builder<'t> for ValueBuilder<'t> {
@@ -251,8 +246,8 @@ impl<'t> Builder<'t> for ValueBuilder<'t> {
     }
 
     #[inline]
-    fn open_list(&mut self, properties: Properties<'t>, start: usize) -> Open<'t> {
-        self.open(properties, start, self.items.len())
+    fn open_list(&mut self, properties: Properties<'t>, _: usize) -> Open<'t> {
+        self.open(properties, self.items.len())
     }
 
     #[inline]
@@ -268,8 +263,8 @@ impl<'t> Builder<'t> for ValueBuilder<'t> {
     }
 
     #[inline]
-    fn open_map(&mut self, properties: Properties<'t>, start: usize) -> Open<'t> {
-        self.open(properties, start, self.entries.len())
+    fn open_map(&mut self, properties: Properties<'t>, _: usize) -> Open<'t> {
+        self.open(properties, self.entries.len())
     }
 
     #[inline]
@@ -296,6 +291,12 @@ impl<'t> Builder<'t> for ValueBuilder<'t> {
                         || self.dialect == Dialect::Kustomize
                         || resolve_plain(text, self.dialect).is_none()) =>
             {
+                if self.dialect == Dialect::Kustomize
+                    && style == Style::Plain
+                    && resolve_plain(text, self.dialect).is_some()
+                {
+                    map.non_strings.push(text.into());
+                }
                 text
             }
             _ => {
@@ -329,17 +330,27 @@ impl<'t> Builder<'t> for ValueBuilder<'t> {
         Ok(())
     }
 
-    fn close_map(&mut self, open: Open<'t>, _: Option<usize>) -> Result<Value, Error> {
+    fn close_map(&mut self, mut open: Open<'t>, flow_end: Option<usize>) -> Result<Value, Error> {
         let entries = &mut self.entries[open.first_child..];
-        let mut repeated = None;
+        if flow_end.is_some() && self.dialect == Dialect::Kustomize {
+            // Between braces, a missing value is null to a patch but is written out as an empty string.
+            entries
+                .iter_mut()
+                .filter(|(_, value)| value.is_null())
+                .for_each(|(_, value)| *value = Value::Verbatim(Str::new()));
+        }
+        let mut has_repeats = false;
         if !entries.is_sorted_by(|a, b| a.0 < b.0) {
             entries.sort_by(|a, b| a.0.cmp(&b.0));
-            repeated = entries.windows(2).find(|pair| pair[0].0 == pair[1].0).map(|pair| pair[0].0.clone());
+            has_repeats = entries.windows(2).any(|pair| pair[0].0 == pair[1].0);
         }
-        let mut map = match repeated {
-            None => Map::from_sorted(self.entries.drain(open.first_child..).collect()),
-            Some(key) if self.dialect == Dialect::Kustomize => return Err(self.duplicate_key(&key, open.start)),
-            Some(_) => self.entries.drain(open.first_child..).collect(),
+        let mut map = if self.dialect == Dialect::Kustomize && (has_repeats || !open.non_strings.is_empty()) {
+            open.non_strings.sort();
+            spelling::map_with_bad_keys(self.entries.drain(open.first_child..).as_slice(), &open.non_strings)
+        } else if has_repeats {
+            self.entries.drain(open.first_child..).collect()
+        } else {
+            Map::from_sorted(self.entries.drain(open.first_child..).collect())
         };
         if !open.fallbacks.is_empty() {
             map = open.fallbacks.iter().flatten().cloned().chain(map).collect();

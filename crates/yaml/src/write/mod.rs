@@ -1,11 +1,12 @@
 //! Writes YAML byte for byte as go-yaml does, since charts hash it and users compare it.
 
+mod comments;
 mod nodes;
 mod order;
 mod scalars;
 mod values;
 
-pub use nodes::node_to_yaml;
+pub use nodes::{node_to_yaml, node_to_yaml_with_comments};
 pub(crate) use scalars::ESCAPES;
 
 use crate::Value;
@@ -26,11 +27,13 @@ struct Writer<'o> {
     library: Library,
     /// The column after which a long scalar is folded at a space.
     width: usize,
+    /// Those still to be written, last first.
+    comments: Vec<comments::Comment<'o>>,
 }
 
 impl<'o> Writer<'o> {
     fn new(out: &'o mut String, library: Library, width: usize) -> Self {
-        Self { line_start: out.len(), out, library, width }
+        Self { line_start: out.len(), out, library, width, comments: Vec::new() }
     }
 
     /// Starts a line at `indent`, unless a block scalar has just started one.

@@ -6,9 +6,18 @@ use crate::{Content, Node, Style};
 
 /// As kustomize writes a document that it has read: lists are not indented. Comments are not kept.
 pub fn node_to_yaml(node: &Node) -> String {
+    node_to_yaml_with_comments(node, "")
+}
+
+/// Like [`node_to_yaml`], with the comments of the text that the node was read from.
+pub fn node_to_yaml_with_comments(node: &Node, source: &str) -> String {
     let mut out = String::new();
     let mut writer = Writer::new(&mut out, Library::Version3, usize::MAX);
+    writer.comments = super::comments::find(node, source);
+    writer.comments_before(node.span.start, 0);
+    writer.new_line(0);
     writer.node(node, Place::Block, if is_block(node) { 0 } else { INDENT }, false);
+    writer.comments_before(usize::MAX, 0);
     writer.new_line(0);
     out
 }
@@ -29,6 +38,20 @@ impl Writer<'_> {
         }
     }
 
+    fn comments_before(&mut self, offset: usize, indent: usize) {
+        while let Some(comment) = self.comments.pop_if(|comment| comment.offset < offset) {
+            if comment.trails {
+                self.space()
+            } else {
+                self.new_line(indent)
+            }
+            self.out.push_str(comment.text);
+            if comment.before_blank_line && !comment.trails {
+                self.out.push('\n');
+            }
+        }
+    }
+
     fn node(&mut self, node: &Node, place: Place, indent: usize, follows_key: bool) {
         for (sign, name) in [("&", &node.anchor), ("", &node.tag)] {
             if let Some(name) = name {
@@ -38,6 +61,7 @@ impl Writer<'_> {
         }
         let is_block = place == Place::Block && is_block(node);
         if is_block && (follows_key || node.anchor.is_some() || node.tag.is_some()) {
+            self.comments_before(node.span.start, indent);
             self.new_line(indent);
         } else if matches!(&node.content, Content::Scalar { text, style: Style::Plain } if text.is_empty() && place == Place::Block)
         {
@@ -48,22 +72,37 @@ impl Writer<'_> {
         match &node.content {
             Content::Scalar { text, style } => self.scalar(text, *style, place, indent),
             Content::Alias(name) => self.out.extend(["*", name]),
-            Content::List { items, .. } => self.collection(items, is_block, "[]", indent, |writer, item| {
-                writer.out.push_str(if is_block { "-" } else { "" });
-                writer.node(item, inner, indent + INDENT, false);
-            }),
-            Content::Map { entries, .. } => self.collection(entries, is_block, "{}", indent, |writer, (key, value)| {
-                writer.node(key, if is_block { Place::Key } else { Place::Flow }, indent + INDENT, false);
-                writer.out.push(':');
-                let extra = if matches!(value.content, Content::List { .. }) { 0 } else { INDENT };
-                writer.node(value, inner, indent + extra, true);
-            }),
+            Content::List { items, .. } => self.collection(
+                items,
+                |item| item,
+                is_block,
+                "[]",
+                indent,
+                |writer, item| {
+                    writer.out.push_str(if is_block { "-" } else { "" });
+                    writer.node(item, inner, indent + INDENT, false);
+                },
+            ),
+            Content::Map { entries, .. } => self.collection(
+                entries,
+                |entry| &entry.0,
+                is_block,
+                "{}",
+                indent,
+                |writer, (key, value)| {
+                    writer.node(key, if is_block { Place::Key } else { Place::Flow }, indent + INDENT, false);
+                    writer.out.push(':');
+                    let extra = if matches!(value.content, Content::List { .. }) { 0 } else { INDENT };
+                    writer.node(value, inner, indent + extra, true);
+                },
+            ),
         }
     }
 
     fn collection<T>(
         &mut self,
         children: &[T],
+        first_node: impl Fn(&T) -> &Node,
         is_block: bool,
         brackets: &str,
         indent: usize,
@@ -74,7 +113,10 @@ impl Writer<'_> {
         for (index, child) in children.iter().enumerate() {
             match index {
                 0 => {}
-                _ if is_block => self.new_line(indent),
+                _ if is_block => {
+                    self.comments_before(first_node(child).span.start, indent);
+                    self.new_line(indent);
+                }
                 _ => self.out.push_str(", "),
             }
             write(self, child);

@@ -1,0 +1,125 @@
+//! The regular expressions of selectors, matched directly when they are as simple as most are.
+
+use forelook_golang::regex::{self, Regex};
+use forelook_yaml::Str;
+
+use crate::error::{Error, Result};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Piece {
+    Char(char),
+    AnyChar,
+    AnyRun,
+}
+
+#[derive(Debug)]
+pub enum Pattern {
+    Anything,
+    Exactly(Str),
+    /// Alternatives made of characters, `.` and `.*`. Compiling these would cost more than a whole small build.
+    Simple(Vec<Vec<Piece>>),
+    Regex(Regex),
+}
+
+impl Pattern {
+    /// Matches a whole string, or anything if `source` is empty.
+    pub fn whole(source: &str) -> Result<Self> {
+        if source.is_empty() {
+            return Ok(Self::Anything);
+        }
+        if !source.contains(is_special) {
+            return Ok(Self::Exactly(source.into()));
+        }
+        let bare = source.strip_prefix('^').unwrap_or(source);
+        let bare = bare.strip_suffix('$').unwrap_or(bare);
+        let bare = bare.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(bare);
+        match bare.split('|').map(pieces).collect() {
+            Some(alternatives) => Ok(Self::Simple(alternatives)),
+            None => Self::regex(&format!("^(?:{source})$")),
+        }
+    }
+
+    /// Matches any part of a string.
+    pub fn within(source: &str) -> Result<Self> {
+        match pieces(source) {
+            Some(middle) => Ok(Self::Simple(vec![[&[Piece::AnyRun], &middle[..], &[Piece::AnyRun]].concat()])),
+            None => Self::regex(source),
+        }
+    }
+
+    pub fn regex(source: &str) -> Result<Self> {
+        regex::compile(source).map(Self::Regex).map_err(Error::new)
+    }
+
+    /// The only string that matches, if there is just one.
+    pub fn literal(&self) -> Option<&str> {
+        if let Self::Exactly(text) = self { Some(text) } else { None }
+    }
+
+    pub fn matches(&self, text: &str) -> bool {
+        match self {
+            Self::Anything => true,
+            Self::Exactly(expected) => expected == text,
+            Self::Simple(alternatives) => alternatives.iter().any(|pieces| matches_pieces(pieces, text)),
+            Self::Regex(regex) => regex.is_match(text),
+        }
+    }
+}
+
+pub fn is_special(c: char) -> bool {
+    matches!(c, '\\' | '.' | '+' | '*' | '?' | '(' | ')' | '|' | '[' | ']' | '{' | '}' | '^' | '$')
+}
+
+fn pieces(source: &str) -> Option<Vec<Piece>> {
+    let mut pieces = Vec::with_capacity(source.len());
+    let mut chars = source.chars().peekable();
+    while let Some(c) = chars.next() {
+        pieces.push(match c {
+            '.' if chars.next_if_eq(&'*').is_some() => Piece::AnyRun,
+            '.' => Piece::AnyChar,
+            '\\' => Piece::Char(chars.next().filter(|&escaped| is_special(escaped) || escaped == '-')?),
+            _ if is_special(c) => return None,
+            _ => Piece::Char(c),
+        });
+    }
+    Some(pieces)
+}
+
+/// Wildcard matching that only ever goes back to the latest run.
+fn matches_pieces<'a>(mut pieces: &'a [Piece], mut text: &'a str) -> bool {
+    let mut retry = None;
+    loop {
+        let mut chars = text.chars();
+        match (pieces.split_first(), chars.next()) {
+            (None, None) => return true,
+            (Some((Piece::AnyRun, rest)), _) => (pieces, retry) = (rest, Some((rest, text))),
+            (Some((&piece, rest)), Some(c)) if piece == Piece::AnyChar || piece == Piece::Char(c) => {
+                (pieces, text) = (rest, chars.as_str());
+            }
+            _ => {
+                let Some((after_run, tried)) = retry else { return false };
+                let Some(skipped) = tried.chars().next() else { return false };
+                (pieces, text) = (after_run, &tried[skipped.len_utf8()..]);
+                retry = Some((pieces, text));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shortcuts_agree_with_the_regex_engine() {
+        let sources = ["a.c", "a.*", ".*b.*c", "(ab|c)", "^a|b$", r"a\.c", "(a)|(b)", "a.*?", "ab*", r"a\$", "a|"];
+        for source in sources {
+            let whole = (Pattern::whole(source).unwrap(), Pattern::regex(&format!("^(?:{source})$")).unwrap());
+            let within = (Pattern::within(source).unwrap(), Pattern::regex(source).unwrap());
+            for text in ["", "a", "b", "c", "ab", "abc", "a.c", "xabcbc", "a$", "aéc"] {
+                assert_eq!(whole.0.matches(text), whole.1.matches(text), "{source} on all of {text}");
+                assert_eq!(within.0.matches(text), within.1.matches(text), "{source} within {text}");
+            }
+        }
+    }
+}
