@@ -92,6 +92,11 @@ pub fn as_kustomize_knows(group: &str, version: &str, kind: &str) -> Option<(Sco
     versions(kustomize::KINDS, group, kind).find(|row| row.2 == version).map(|row| (row.3, row.4))
 }
 
+/// A definition in kustomize's schema, such as `io.k8s.api.core.v1.PodSpec`, if it leads to a keyed list.
+pub fn kustomize_definition(name: &str) -> Option<&'static Shape> {
+    kustomize::DEFINITIONS.iter().find(|(candidate, _)| *candidate == name).map(|(_, shape)| *shape)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
