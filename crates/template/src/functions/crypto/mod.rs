@@ -1,0 +1,63 @@
+//! Passwords, keys and certificates.
+//!
+//! In a fixed [`World`](crate::World) every generated key is Ed25519, which is cheap, and a bcrypt hash is a
+//! look-alike. Certificates are real either way.
+
+mod certificate;
+mod der;
+mod key;
+mod password;
+
+use std::borrow::Cow;
+
+use certificate::{Certificate, Request};
+use key::Key;
+
+use crate::{Function, List, function};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    function!("bcrypt", context, |password: &[u8]| password::bcrypt(context, password)?),
+    function!("htpasswd", context, |user: Cow<str>, password: &[u8]| {
+        if user.contains(':') {
+            format!("invalid username: {user}")
+        } else {
+            format!("{user}:{}", password::bcrypt(context, password)?)
+        }
+    }),
+    function!("derivePassword", context, |counter: u64, kind: Cow<str>, secret: &[u8], user: &[u8], site: &[u8]| {
+        password::derive(context, counter as u32, &kind, secret, user, site)?
+    }),
+    function!("encryptAES", context, |password: &[u8], text: &[u8]| password::encrypt(context, password, text)?),
+    function!("decryptAES", |password: &[u8], text: &[u8]| password::decrypt(password, text)?),
+    function!("genPrivateKey", context, |kind: Cow<str>| match &*kind {
+        "" | "rsa" | "dsa" | "ecdsa" | "ed25519" => Key::generate(context, &kind, 4096)?.to_pem(),
+        _ => format!("Unknown type {kind}"),
+    }),
+    function!("buildCustomCert", |certificate: &[u8], key: &[u8]| Certificate::from_base64(certificate, key)?),
+    function!("genCA", context, |name: Cow<str>, days: i64| Request::authority(&name, days)
+        .issue(context, None, None)?),
+    function!("genCAWithKey", context, |name: Cow<str>, days: i64, key: &[u8]| {
+        Request::authority(&name, days).issue(context, Some(key), None)?
+    }),
+    function!("genSelfSignedCert", context, |name: Cow<str>, ips: &List, hosts: &List, days: i64| {
+        Request::leaf(&name, ips, hosts, days)?.issue(context, None, None)?
+    }),
+    function!("genSelfSignedCertWithKey", context, |name: Cow<str>,
+                                                    ips: &List,
+                                                    hosts: &List,
+                                                    days: i64,
+                                                    key: &[u8]| {
+        Request::leaf(&name, ips, hosts, days)?.issue(context, Some(key), None)?
+    }),
+    function!("genSignedCert", context, |name: Cow<str>, ips: &List, hosts: &List, days: i64, issuer: &Certificate| {
+        Request::leaf(&name, ips, hosts, days)?.issue(context, None, Some(issuer))?
+    }),
+    function!("genSignedCertWithKey", context, |name: Cow<str>,
+                                                ips: &List,
+                                                hosts: &List,
+                                                days: i64,
+                                                issuer: &Certificate,
+                                                key: &[u8]| {
+        Request::leaf(&name, ips, hosts, days)?.issue(context, Some(key), Some(issuer))?
+    }),
+];
