@@ -16,6 +16,13 @@ pub fn explain(text: &[u8]) -> Option<String> {
     Some(format!("invalid character {} {context}", String::from_utf8_lossy(&quoted)))
 }
 
+/// The length of the JSON value that the text starts with.
+pub fn first_value_length(text: &[u8]) -> Option<usize> {
+    let mut scanner = Scanner { rest: text };
+    scanner.document().err().is_none_or(|context| context == AFTER_VALUE).then_some(text.len() - scanner.rest.len())
+}
+
+const AFTER_VALUE: &str = "after top-level value";
 const IN_STRING: &str = "in string literal";
 
 /// On failure, `rest` starts at the offending byte.
@@ -58,7 +65,7 @@ impl Scanner<'_> {
                 Some(_) => return Err("after array element".into()),
                 None => {
                     self.token(b' ');
-                    return if self.rest.is_empty() { Ok(()) } else { Err("after top-level value".into()) };
+                    return if self.rest.is_empty() { Ok(()) } else { Err(AFTER_VALUE.into()) };
                 }
             }
         }

@@ -7,6 +7,7 @@ use bytes::Bytes;
 
 use crate::syntax::Span;
 
+pub(crate) const TPL_FILE: &str = "<tpl>";
 /// Callers beyond this many are counted rather than kept.
 const MAX_TRACE: usize = 12;
 
@@ -35,6 +36,11 @@ pub struct Location {
 }
 
 impl Location {
+    /// Whether the source is a text that was given to `tpl`, rather than a file.
+    pub fn is_in_tpl(&self) -> bool {
+        self.file == TPL_FILE
+    }
+
     /// Counted from 1.
     pub fn line(&self) -> usize {
         1 + memchr::memchr_iter(b'\n', &self.source[..self.span.start]).count()

@@ -8,11 +8,11 @@ use memchr::memmem;
 
 use super::set::Entry;
 use super::{Evaluator, Frame};
+use crate::error::TPL_FILE;
 use crate::function::Action;
 use crate::limits::{MAX_CALL_DEPTH, MAX_INCLUDE_RECURSION, MAX_STACK_BYTES};
 use crate::{Error, Template, Text, Value};
 
-const TPL_FILE: &str = "<tpl>";
 /// Roughly how much larger a parsed template is than its source, at worst.
 const PARSED_BYTES_PER_SOURCE_BYTE: usize = 16;
 const MAX_CACHED_TPLS: usize = 4096;

@@ -1,0 +1,72 @@
+//! `-f` and the `--set` family.
+
+use std::io::Read;
+
+use anyhow::Context;
+use forelook_helm::values::{self, SetAs};
+use forelook_tree::Bytes;
+use forelook_yaml::Map;
+
+#[derive(clap::Args)]
+#[group(id = "value-flags")]
+pub struct Args {
+    /// A file of values, or `-` for standard input. Later ones win
+    #[arg(short = 'f', long, value_name = "FILE", value_delimiter = ',')]
+    values: Vec<String>,
+
+    /// Set values, as in `a.b=1,c[0]=x`
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+
+    /// Like --set, but every value is a string
+    #[arg(long, value_name = "KEY=VALUE")]
+    set_string: Vec<String>,
+
+    /// Like --set, but every value is JSON. A JSON object alone is merged in
+    #[arg(long, value_name = "KEY=JSON")]
+    set_json: Vec<String>,
+
+    /// Like --set, but every value is the content of a file
+    #[arg(long, value_name = "KEY=FILE")]
+    set_file: Vec<String>,
+
+    /// Set one string, in which nothing is special
+    #[arg(long, value_name = "KEY=TEXT")]
+    set_literal: Vec<String>,
+}
+
+impl Args {
+    /// As in Helm, the kind of flag decides the order, not its place on the command line.
+    pub fn merged(&self) -> anyhow::Result<Map> {
+        let mut merged = Map::new();
+        for file in &self.values {
+            values::merge(&mut merged, &values::read(file, read(file)?)?);
+        }
+        let read_text = |file: &str| match read(file) {
+            Ok(content) => Ok(String::from_utf8_lossy(&content).into_owned()),
+            Err(error) => Err(forelook_helm::Error::new(format!("{error:#}"))),
+        };
+        for (flag, all, mode) in [
+            ("--set-json", &self.set_json, SetAs::Json),
+            ("--set", &self.set, SetAs::Typed),
+            ("--set-string", &self.set_string, SetAs::String),
+            ("--set-file", &self.set_file, SetAs::File(&read_text)),
+            ("--set-literal", &self.set_literal, SetAs::Literal),
+        ] {
+            for assignments in all {
+                values::set(&mut merged, assignments, mode)
+                    .map_err(|error| anyhow::anyhow!("invalid {flag}: {error}"))?;
+            }
+        }
+        Ok(merged)
+    }
+}
+
+fn read(file: &str) -> anyhow::Result<Bytes> {
+    if file.trim() != "-" {
+        return Ok(fs_err::read(file)?.into());
+    }
+    let mut content = Vec::new();
+    std::io::stdin().read_to_end(&mut content).context("cannot read standard input")?;
+    Ok(content.into())
+}
