@@ -1,1 +1,28 @@
-//! Two sets of objects to changes and reports.
+//! Two sets of objects to changes, their consequences, and reports.
+//!
+//! [`compare`] pairs the objects of two revisions, masks their secrets and works out what applying them will do.
+//! The [`Report`] that it returns holds no secret value, and can be written in any [`Format`].
+//!
+//! ```
+//! use forelook_diff::{Cluster, Format, Options, Outcome, Style, compare};
+//!
+//! let report = compare(&[Cluster::default()], &Options::default());
+//! assert_eq!(report.verdict().outcome, Outcome::Unchanged);
+//! assert_eq!(report.render(Format::Human, &Style::default()), "");
+//! ```
+
+mod align;
+mod compare;
+mod fields;
+mod format;
+mod mask;
+mod options;
+mod report;
+mod rules;
+mod sequence;
+
+pub use compare::{Cluster, compare};
+pub use fields::{Edit, FieldChange, field_changes};
+pub use format::{AnnotationLevel, Format, Style, github_annotation, terminal_safe};
+pub use options::{Context, DEFAULT_STRIP_ATTRS, IgnoredField, Options, ProducerFilter, Resolved, Warning};
+pub use report::{ConsequenceKind, Outcome, Report, Severity, Verdict};

@@ -101,6 +101,7 @@ pub enum Secrecy {
     #[default]
     None,
     /// The same object, rendered with every secret input changed. The fields and keys that differ are secret.
+    /// A report hides only the lines that differ in a string of several, so every line of an input must change.
     DiffersFrom(Value),
     /// That second render failed or lacked this object, so every value may be.
     Whole,

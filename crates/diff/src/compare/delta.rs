@@ -1,0 +1,125 @@
+//! One object's change, from the moment that its secrets are masked.
+
+use forelook_object::{Object, ObjectId, Producer, Role};
+use forelook_yaml::{Str, Value};
+
+use super::normalise::{decode_base64, normalise};
+use super::pairing::{Pair, Placed};
+use super::roster::{is_same, shown_id};
+use super::{crd, noise};
+use crate::mask::{Credentials, Masked, mask_pair, public_id};
+use crate::report::{Change, Status};
+use crate::{FieldChange, Options, field_changes};
+
+/// What the rules look at. They may decide by `pair`, but what they write must come from the other fields.
+pub struct Delta<'c> {
+    pub pair: Pair<'c>,
+    /// The new object, or the old one if it is removed.
+    pub latest: Placed<'c>,
+    pub id: ObjectId,
+    /// With their stripped attributes still in place.
+    pub objects: [Option<Masked>; 2],
+    pub fields: Vec<FieldChange>,
+    /// The keys of a new Secret whose values the API server will refuse.
+    pub malformed_keys: Vec<Str>,
+    pub caveat: Option<String>,
+    /// Set when even a change to stripped attributes matters.
+    pub is_significant: bool,
+}
+
+impl<'c> Delta<'c> {
+    /// `None` if the two are the same to the cluster.
+    pub fn new(pair: Pair<'c>, credentials: &Credentials, options: &Options) -> Option<Self> {
+        let latest = pair.iter().flatten().last()?.clone();
+        let mut objects = pair.each_ref().map(|side| side.as_ref().map(|it| normalise(it.object, &it.id, options)));
+        let is_moved = matches!(&pair, [Some(old), Some(new)] if old.producer.id != new.producer.id);
+        if is_moved {
+            for object in objects.iter_mut().flatten() {
+                noise::remove_attributes(&mut object.value, "labels", &|key, _| noise::is_owner_label(key));
+            }
+        } else if matches!(&objects, [Some(old), Some(new)] if is_same(old, new)) {
+            return None;
+        }
+        let masked = mask_pair(objects.each_ref().map(Option::as_ref), credentials);
+        let id = public_id(&latest.id, latest.object);
+        let fields = match &masked {
+            [Some(old), Some(new)] if id.kind == crd::KIND => {
+                field_changes(&crd::remainder(old, new), &crd::remainder(new, old))
+            }
+            [Some(old), Some(new)] => field_changes(old, new),
+            _ => Vec::new(),
+        };
+        let malformed_keys = objects[1].as_ref().zip(masked[1].as_ref()).map(malformed_keys).unwrap_or_default();
+        Some(Self { pair, latest, id, objects: masked, fields, malformed_keys, caveat: None, is_significant: is_moved })
+    }
+
+    pub fn status(&self) -> Status {
+        Status::of(self.pair[0].is_some(), self.pair[1].is_some())
+    }
+
+    pub fn role(&self) -> Role {
+        self.latest.object.role
+    }
+
+    /// The old and the new object, if it is neither added nor removed.
+    pub fn both(&self) -> Option<[&Value; 2]> {
+        Some([self.objects[0].as_deref()?, self.objects[1].as_deref()?])
+    }
+
+    /// The producer that it leaves, if it moves to another.
+    pub fn previous_producer(&self) -> Option<&'c Producer> {
+        Some(self.pair[0].as_ref()?.producer).filter(|old| old.id != self.latest.producer.id)
+    }
+
+    /// The old name of a generated object.
+    pub fn previous_name(&self) -> Option<Str> {
+        let old = self.pair[0].as_ref().filter(|old| old.id.name != self.latest.id.name)?;
+        Some(public_id(&old.id, old.object).name)
+    }
+
+    /// The change as a report lists it, or `None` if only stripped attributes differ and nothing comes of that.
+    pub fn to_change(&self, options: &Options) -> Option<Change> {
+        let strip = |object: &Masked| object.rewritten(|value| noise::strip(value, &options.strip_attrs));
+        let objects = self.objects.each_ref().map(|object| object.as_ref().map(strip));
+        let (mut fields, mut summary) = (Vec::new(), Vec::new());
+        if let [Some(old), Some(new)] = &objects {
+            if old == new && self.objects[0] != self.objects[1] && !self.is_significant {
+                return None;
+            }
+            if self.id.kind == crd::KIND {
+                fields = field_changes(&crd::remainder(old, new), &crd::remainder(new, old));
+                summary = crd::summarise(old, new);
+            } else {
+                fields = field_changes(old, new);
+            }
+            fields.retain(|field| field.path.below("metadata.name").is_none());
+            if self.objects[0] == self.objects[1] && self.previous_producer().is_none() {
+                summary.push("secret values changed".into());
+            }
+        }
+        let chart_label = |object: &Masked| Str::from(object["metadata"]["labels"]["helm.sh/chart"].text());
+        Some(Change {
+            id: self.id.clone(),
+            status: self.status(),
+            objects,
+            chart_labels: self.objects.each_ref().map(|object| object.as_ref().map(chart_label).unwrap_or_default()),
+            fields,
+            summary,
+            caveat: self.caveat.clone(),
+            previous_parent: self.previous_producer().map(shown_id),
+            previous_name: self.previous_name(),
+            origin: self.latest.object.origin.clone(),
+        })
+    }
+}
+
+fn malformed_keys((secret, masked): (&Object, &Masked)) -> Vec<Str> {
+    let is_malformed = |value: &Value| match value {
+        // An unresolved variable may well be valid in the cluster.
+        Value::Str(text) => decode_base64(text).is_none() && !text.contains("${") && !text.contains("..PLACEHOLDER_"),
+        other => !other.is_null(),
+    };
+    let is_secret = secret.value["kind"].text() == "Secret" && secret.value["apiVersion"].text() == "v1";
+    let malformed = secret.value["data"].entries().iter().filter(|(_, value)| is_secret && is_malformed(value));
+    malformed.map(|(key, _)| key.clone()).filter(|key| masked["data"].get(key).is_some()).collect()
+}

@@ -1,0 +1,67 @@
+//! Passwords that are written in the clear, as in a release's values, and that end up in a Secret.
+//!
+//! The render cannot trace these, since they did not come from a Secret. They are found again by their text.
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use foldhash::HashSet;
+use forelook_yaml::Value;
+
+const KEY_ENDINGS: [&str; 9] = ["password", "passwd", "passphrase", "pass", "secret", "token", "key", "keys", "pw"];
+
+/// Text of this length is no coincidence, so it is hidden wherever it appears.
+const DISTINCTIVE_LENGTH: usize = 12;
+
+/// Anything longer is a file, not a credential.
+const LONGEST: usize = 16 << 10;
+
+#[derive(Default)]
+pub struct Credentials {
+    /// Hidden only as the whole of a field that is named for a credential.
+    short: HashSet<String>,
+    distinctive: Option<AhoCorasick>,
+}
+
+impl Credentials {
+    pub fn of<'v>(secrets: impl Iterator<Item = &'v Value>) -> Self {
+        let (mut short, mut distinctive) = (HashSet::default(), Vec::new());
+        for text in secrets.flat_map(credentials_in) {
+            for line in text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("-----")) {
+                if line.len() >= DISTINCTIVE_LENGTH {
+                    distinctive.extend([line.to_owned(), BASE64.encode(line)]);
+                } else {
+                    distinctive.push(format!(":{line}@"));
+                    short.insert(line.to_owned());
+                }
+            }
+        }
+        let search = || AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(&distinctive).ok();
+        Self { short, distinctive: (!distinctive.is_empty()).then(search).flatten() }
+    }
+
+    /// Whether `text`, as the value of the field `key`, gives a credential away.
+    pub(super) fn is_in(&self, text: &str, key: &str) -> bool {
+        let is_whole = self.short.contains(text) && (key == "value" || names_a_credential(key));
+        is_whole || self.distinctive.as_ref().is_some_and(|search| search.is_match(text))
+    }
+
+    pub(super) fn may_be_in(&self, text: &str) -> bool {
+        self.distinctive.is_some() && self.is_in(text, "value")
+    }
+}
+
+fn names_a_credential(key: &str) -> bool {
+    let key = key.to_lowercase();
+    KEY_ENDINGS.iter().any(|ending| key.ends_with(ending))
+}
+
+fn credentials_in(secret: &Value) -> impl Iterator<Item = String> {
+    let texts = |field| {
+        let entries = secret[field].entries().iter().filter(|(key, _)| names_a_credential(key));
+        entries.map(|(_, value)| value.text()).filter(|text| text.len() <= LONGEST)
+    };
+    let decoded = texts("data").filter_map(|text| String::from_utf8(BASE64.decode(text).ok()?).ok());
+    let is_stand_in = |text: &String| text.contains("..PLACEHOLDER_") || text.starts_with("${");
+    decoded.chain(texts("stringData").map(String::from)).filter(move |text| !is_stand_in(text))
+}
