@@ -1,0 +1,137 @@
+//! Answers a request from this run's memory, from the disk cache or from its host, in that order.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
+
+use forelook_tree::Bytes;
+
+use crate::once::{OnceMap, lock};
+use crate::request::without_user;
+use crate::{Access, Credentials, Error, Fetched, Request, Revision, Settings, Target, cache, helm, http, oci};
+
+/// What each request last resolved to, and when.
+const ANSWERS: &str = "answers-v1";
+
+/// Content by its digest.
+const BLOBS: &str = "blobs-v1";
+
+pub type Outcome = Result<Arc<Fetched>, Error>;
+
+/// Content, in the form in which the cache holds it.
+pub type Download = (Revision, Bytes);
+
+#[derive(Default)]
+pub struct Fetcher {
+    pub settings: Settings,
+    pub agents: http::Agents,
+    pub helm: helm::Memory,
+    pub oci: oci::Memory,
+    outcomes: OnceMap<(Target, Access), Outcome>,
+    first_successes: OnceMap<Target, Arc<Fetched>>,
+    blobs: OnceMap<String, Arc<Mutex<Option<Bytes>>>>,
+}
+
+impl Fetcher {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, ..Self::default() }
+    }
+
+    pub fn fetch(&self, request: &Request) -> Outcome {
+        self.outcomes.get((request.target.clone(), request.access.clone()), || {
+            let fetched = self.obtain(request)?;
+            // The two sides of a diff may hold different credentials, and must still see one answer.
+            Ok(self.first_successes.get(request.target.clone(), || Arc::new(fetched)))
+        })
+    }
+
+    fn obtain(&self, request: &Request) -> Result<Fetched, Error> {
+        let Request { target, access, interval } = request;
+        let key = self.cache_key(&identity(target), access);
+        let earlier = self.settings.cache.get(ANSWERS, &key).and_then(decode_answer);
+        if let Some((age, revision)) = &earlier
+            && (age < interval || target.is_pinned() || self.settings.offline)
+            && let Some(content) = self.cached_blob(&revision.digest)
+        {
+            return self.open(target, (revision.clone(), content));
+        }
+        if self.settings.offline {
+            return Err(Error::offline(target.location()));
+        }
+        let download = match target {
+            Target::Url(url) => http::fetch_file(self, url, access),
+            Target::Chart(chart) if chart.repository.starts_with("oci://") => oci::fetch_chart(self, chart, access),
+            Target::Chart(chart) => helm::fetch_chart(self, chart, access),
+            Target::Oci(artifact) => oci::fetch_artifact(self, artifact, access),
+            Target::Git(_) | Target::Bucket(_) => {
+                Err(Error::invalid(target.location(), "this kind of source is not supported"))
+            }
+        }?;
+        let fetched = self.open(target, download)?;
+        self.settings.cache.put(ANSWERS, &key, &encode_answer(&fetched.revision));
+        Ok(fetched)
+    }
+
+    fn open(&self, target: &Target, (revision, content): Download) -> Result<Fetched, Error> {
+        Ok(Fetched::file(target, revision, content))
+    }
+
+    /// A key for an answer that may depend on who asks and by which route.
+    pub fn cache_key(&self, subject: &str, access: &Access) -> String {
+        let Settings { mirrors, restrict_egress, .. } = &self.settings;
+        let user = access.credentials.as_ref().map(Credentials::identity);
+        let is_unverified = access.insecure || access.tls.skip_verification;
+        format!("{:?}", (subject, user, is_unverified, access.proxy.is_some(), mirrors, restrict_egress))
+    }
+
+    /// The content with this digest, which is downloaded at most once. A failure is not shared, since another
+    /// request may have better credentials.
+    pub fn blob(&self, digest: &str, download: impl FnOnce() -> Result<Bytes, Error>) -> Result<Bytes, Error> {
+        let slot = self.blobs.get(digest.into(), Arc::default);
+        let mut slot = lock(&slot);
+        let content = match slot.clone().or_else(|| self.cached_blob(digest)) {
+            Some(content) => content,
+            None => download().inspect(|content| self.store_blob(digest, content))?,
+        };
+        Ok(slot.insert(content).clone())
+    }
+
+    pub fn cached_blob(&self, digest: &str) -> Option<Bytes> {
+        self.settings.cache.get(BLOBS, digest)
+    }
+
+    pub fn store_blob(&self, digest: &str, content: &[u8]) {
+        self.settings.cache.put(BLOBS, digest, content);
+    }
+}
+
+/// Everything about a target that decides its content, and no password.
+fn identity(target: &Target) -> String {
+    let details = match target {
+        Target::Url(_) => "file".into(),
+        Target::Chart(chart) => format!("chart {:?}", (&chart.name, &chart.version, chart.dialect)),
+        Target::Oci(oci) => format!("oci {:?}", (&oci.reference, &oci.media_type)),
+        Target::Git(git) => format!("git {:?}", (&git.reference, git.allow_local)),
+        Target::Bucket(bucket) => format!("bucket {:?}", bucket.ignore),
+    };
+    format!("{details} {}", without_user(&target.location()))
+}
+
+fn now() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+fn encode_answer(revision: &Revision) -> Bytes {
+    let Revision { digest, manifest_digest, tag, commit } = revision;
+    let time = now().as_millis().to_string();
+    let optional = [manifest_digest, tag, commit].map(|field| field.as_deref().unwrap_or_default());
+    cache::join([time.as_str(), digest].into_iter().chain(optional).map(str::as_bytes))
+}
+
+/// An answer's age and what it was.
+fn decode_answer(entry: Bytes) -> Option<(Duration, Revision)> {
+    let mut fields = cache::split(entry);
+    let mut next = || String::from_utf8(fields.next()?.into()).ok().filter(|field| !field.is_empty());
+    // An answer from the future was written under a wrong clock, and counts as stale.
+    let age = now().checked_sub(Duration::from_millis(next()?.parse().ok()?)).unwrap_or(Duration::MAX);
+    Some((age, Revision { digest: next()?, manifest_digest: next(), tag: next(), commit: next() }))
+}
