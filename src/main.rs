@@ -3,6 +3,7 @@
 mod commands;
 mod diagnostic;
 mod output;
+mod source_options;
 
 use std::process::ExitCode;
 

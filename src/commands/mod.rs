@@ -1,3 +1,4 @@
+mod cache;
 mod kustomize;
 mod template;
 
@@ -9,6 +10,9 @@ pub enum Command {
     Template(Box<template::Args>),
     /// Build one kustomization, as `kustomize build` does
     Kustomize(Box<kustomize::Args>),
+    /// Look after the disk cache
+    #[command(subcommand)]
+    Cache(cache::Command),
 }
 
 impl Command {
@@ -16,6 +20,7 @@ impl Command {
         match self {
             Self::Template(args) => template::run(*args),
             Self::Kustomize(args) => kustomize::run(*args),
+            Self::Cache(command) => cache::run(command),
         }
     }
 }

@@ -71,6 +71,7 @@ fn for_ureq(certificates: &[CertificateDer]) -> Vec<Certificate<'static>> {
 }
 
 fn tls_config(tls: &Tls) -> Result<TlsConfig, &'static str> {
+    #[allow(deprecated, reason = "rustls prefers aws-lc, which this project does not build")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let roots = match &tls.ca {
         None => RootCerts::PlatformVerifier,

@@ -183,7 +183,7 @@ fn failure(url: &Url, error: ureq::Error) -> Failure {
         unreachable(&format!("TLS failed: {cause}"), "give the host's CA in `certSecretRef` or SSL_CERT_FILE").into()
     };
     match error {
-        ureq::Error::Other(other) if let Some(forbidden) = other.downcast_ref::<Forbidden>() => {
+        ureq::Error::Other(ref other) if let Some(forbidden) = other.downcast_ref::<Forbidden>() => {
             forbidden.at(url.as_str()).into()
         }
         ureq::Error::Io(error) if error.get_ref().is_some_and(|cause| cause.is::<rustls::Error>()) => untrusted(&error),
@@ -232,7 +232,7 @@ impl Reply {
         let value = self.header("retry-after")?;
         value.parse().ok().map(Duration::from_secs).or_else(|| {
             let time = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?;
-            Some(std::time::SystemTime::from(time).duration_since(std::time::SystemTime::now()).unwrap_or_default())
+            Some(time.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default())
         })
     }
 }
