@@ -85,9 +85,7 @@ impl Vars {
         }
         let expander = Expander { values, context };
         for resource in resources {
-            let expanded = specs
-                .iter()
-                .try_for_each(|spec| spec.visit(resource, Create::Nothing, &mut |place| expander.expand_field(place)));
+            let expanded = specs.iter().try_for_each(|spec| expander.expand_in(resource, spec));
             expanded.map_err(|error| error.in_object(resource.id(), &resource.site))?;
             resource.refresh(context);
         }
@@ -126,6 +124,14 @@ struct Expander<'a> {
 }
 
 impl Expander<'_> {
+    fn expand_in(&self, resource: &mut Resource, spec: &FieldSpec) -> Result<()> {
+        if spec.gvk.selects(resource.gvk()) {
+            spec.visit_any_kind(&mut resource.value, Create::Nothing, &mut |place| self.expand_field(place))?;
+            resource.spread_writes();
+        }
+        Ok(())
+    }
+
     fn expand_field(&self, place: &mut Value) -> Result<()> {
         match place {
             Value::Map(map) => map.iter_mut().try_for_each(|(_, value)| self.expand_scalar(value).map(drop)),
