@@ -18,7 +18,7 @@ const MANAGED_BY: &str = "kustomize-v5.8.1";
 pub fn finish(accumulated: Accumulated, top: &Kustomization, context: &Context) -> Result<Vec<Built>> {
     let Accumulated { mut resources, config, vars } = accumulated;
     let is_asked_for = |option: &str| top.fields["buildMetadata"].items().iter().any(|asked| asked.text() == option);
-    names::add_hashes(&mut resources, context)?;
+    names::add_hashes(&mut resources, context).map_err(|error| error.at(&top.site))?;
     let mut objects = resources.into_vec();
     name_refs::fix(&mut objects, config.get(), context)?;
     vars.resolve(&mut objects, &config.get().var_reference, context)?;
@@ -45,7 +45,7 @@ pub fn finish(accumulated: Accumulated, top: &Kustomization, context: &Context) 
 }
 
 fn clean_up(resource: &mut Resource, is_dropped: impl Fn(&str) -> bool) -> Result<()> {
-    if let Some(annotations) = resource.value["metadata"].get("annotations") {
+    if let Some(annotations) = resource.metadata_mut().get("annotations") {
         if !annotations.items().is_empty() {
             fail!("`metadata.annotations` must be a map, not a list");
         }
@@ -55,5 +55,6 @@ fn clean_up(resource: &mut Resource, is_dropped: impl Fn(&str) -> bool) -> Resul
         let kept = kept.map(|(key, value)| (key.clone(), as_string(value))).collect();
         resource.set_string_map("annotations", kept);
     }
-    round_trip::settle(&mut resource.value)
+    round_trip::settle(&mut resource.value)?;
+    round_trip::reread_strings(&mut resource.value)
 }

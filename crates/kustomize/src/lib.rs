@@ -12,6 +12,7 @@ mod fields;
 mod finish;
 mod generate;
 mod git_base;
+mod history;
 mod host;
 mod id;
 mod kustomization;

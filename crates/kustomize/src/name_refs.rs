@@ -92,6 +92,9 @@ impl<'a> Referrer<'a> {
         let id = resource.id();
         let mut visible: Vec<Str> = vec![NO_NAMESPACE.into(), id.effective_namespace().into()];
         let subjects = if id.kind == "RoleBinding" { value["subjects"].items() } else { &[] };
+        if subjects.iter().any(|subject| subject.as_map().is_none()) {
+            fail!("`subjects` must be a list of maps");
+        }
         for subject in subjects.iter().filter(|subject| scalar::text(&subject["kind"]) == "ServiceAccount") {
             match subject.get("namespace").map(|namespace| scalar::Scalar::of(namespace).map(|scalar| scalar.settle()))
             {

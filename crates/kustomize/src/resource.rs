@@ -7,6 +7,7 @@ use forelook_yaml::{BAD_KEY, Map, Str, Value};
 
 use crate::context::Context;
 use crate::error::{Error, Result, Site, fail};
+use crate::history::{self, FormerId, History};
 use crate::id::{Gvk, Id, split_api_version};
 use crate::scalar::{self, Link, Tag};
 
@@ -15,8 +16,6 @@ pub const INTERNAL: &str = "internal.config.kubernetes.io/";
 pub const NEEDS_HASH: &str = "internal.config.kubernetes.io/needsHashSuffix";
 pub const BEHAVIOR: &str = "internal.config.kubernetes.io/generatorBehavior";
 pub const FROM_HELM: &str = "internal.config.kubernetes.io/helm-generated";
-/// Stands in for [`History`], which kustomize keeps in annotations, so that the same edits erase it.
-pub const HAS_HISTORY: &str = "internal.config.kubernetes.io/previousNames";
 
 /// Whether an annotation is removed at the end of a build.
 pub fn is_build_annotation(key: &str) -> bool {
@@ -31,20 +30,6 @@ pub fn is_build_annotation(key: &str) -> bool {
         }
         None => matches!(key, "config.kubernetes.io/path" | "config.kubernetes.io/index" | "config.k8s.io/id"),
     }
-}
-
-#[derive(Debug, Clone)]
-struct FormerId {
-    kind: Str,
-    name: Str,
-    namespace: Str,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct History {
-    ids: Vec<FormerId>,
-    pub prefixes: Vec<Str>,
-    pub suffixes: Vec<Str>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -65,16 +50,14 @@ pub struct Resource {
 impl Resource {
     pub fn new(value: Value, site: Site, context: &Context) -> Self {
         let mut resource = Self { value, site, ..Self::default() };
-        resource.read_identity(context);
+        resource.refresh(context);
         resource
     }
 
     /// Catches up with an arbitrary edit of the value.
     pub fn refresh(&mut self, context: &Context) {
         self.spread_writes();
-        if !self.history.ids.is_empty() && self.annotation(HAS_HISTORY).is_none() {
-            self.history = History::default();
-        }
+        self.history.follow(&mut self.value);
         self.read_identity(context);
     }
 
@@ -131,10 +114,15 @@ impl Resource {
     /// Records the present identity before an edit that may change it.
     pub fn remember_id(&mut self) {
         if self.history.ids.is_empty() {
-            self.annotate(HAS_HISTORY, "-");
+            self.annotate(history::NAMES, history::STAND_IN);
         }
         let namespace = self.id().effective_namespace().into();
         self.history.ids.push(FormerId { kind: self.gvk.kind.clone(), name: self.name.clone(), namespace });
+    }
+
+    /// The value as kustomize holds it, for an edit that can copy annotations elsewhere.
+    pub fn value_with_history(&self) -> Value {
+        self.history.spell_out(self.value.clone())
     }
 
     pub fn annotation(&self, key: &str) -> Option<Cow<'_, str>> {
@@ -187,7 +175,7 @@ impl Resource {
         if scalar::is_null(&self.value["kind"]) || self.gvk.kind.is_empty() {
             fail!("this object has no `kind`");
         }
-        if self.name.is_empty() && !self.gvk.kind.ends_with("List") {
+        if self.ids().any(|id| id.name.is_empty()) && !self.gvk.kind.ends_with("List") {
             fail!("this {} has no `metadata.name`", self.gvk.kind);
         }
         Ok(())
@@ -208,7 +196,7 @@ pub fn set_field(map: &mut Map, field: &str, text: &str) -> Result<()> {
     Ok(())
 }
 
-/// The entries as they go into a Go map, which heals keys that are repeated or are not strings.
+/// The entries as they go into a Go map, which heals repeated keys.
 pub fn healed_entries(map: &Value) -> impl Iterator<Item = &(Str, Value)> {
     map.entries().iter().filter(|(key, _)| key != BAD_KEY).chain(map[BAD_KEY].entries())
 }
@@ -217,10 +205,27 @@ pub fn as_strings(map: &Value, text: impl Fn(&Value) -> Cow<'_, str>) -> Map {
     healed_entries(map).map(|(key, value)| (key.clone(), scalar::string(&text(value)))).collect()
 }
 
-pub fn set_unless_empty(map: &mut Map, field: &str, entries: Map) {
+pub fn set_unless_empty(map: &mut Map, field: &str, mut entries: Map) {
     if entries.is_empty() {
         map.remove(field);
     } else {
+        mark_typed_keys(&mut entries);
         map.insert(field, entries);
+    }
+}
+
+/// kustomize writes the keys that it adds without quotes, and then fails on one such as `8080`.
+pub fn add_entry(map: &mut Map, key: &str, value: Value) {
+    if scalar::is_typed(key) {
+        map.entry(BAD_KEY).make_map().insert(key, value.clone());
+    }
+    map.insert(key, value);
+}
+
+/// As if every entry had come from [`add_entry`].
+pub fn mark_typed_keys(map: &mut Map) {
+    let typed: Map = map.iter().filter(|(key, _)| scalar::is_typed(key)).cloned().collect();
+    if !typed.is_empty() {
+        map.insert(BAD_KEY, typed);
     }
 }

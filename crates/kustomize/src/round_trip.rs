@@ -1,36 +1,35 @@
 //! The effects of kustomize's conversions to JSON and back, without the conversions.
 
 use forelook_golang::float;
-use forelook_yaml::{BAD_KEY, Value};
+use forelook_yaml::{BAD_KEY, Dialect, Map, Value, json};
 
 use crate::error::{Error, Result, fail};
 use crate::scalar::{self, Scalar};
 
 /// Gives every scalar its final type, and rejects what JSON cannot hold.
 pub fn settle(value: &mut Value) -> Result<()> {
+    settle_in(value, false)
+}
+
+/// Between braces, `in_flow`, a scalar with no text is written as `''` and so is not read back as null.
+fn settle_in(value: &mut Value, in_flow: bool) -> Result<()> {
     match value {
         Value::Map(map) => {
-            if let Some((marker, bad)) = map.as_slice().first()
-                && marker == BAD_KEY
-                && let Some((key, _)) = bad.entries().first()
-            {
-                let problem = if scalar::is_typed(key) {
-                    "a key must be a string; put it in quotes"
-                } else {
-                    "this key is given twice"
-                };
-                return Err(Error::new(problem).below(key));
-            }
-            map.iter_mut().try_for_each(|(key, value)| settle(value).map_err(|error| error.below(key)))?;
+            check_keys(map)?;
+            let in_flow = std::mem::take(&mut map.flow) || in_flow;
+            map.iter_mut().try_for_each(|(key, value)| settle_in(value, in_flow).map_err(|error| error.below(key)))?;
         }
         Value::List(items) => {
             let mut items = items.make_mut().iter_mut().enumerate();
-            items.try_for_each(|(index, item)| settle(item).map_err(|error| error.below(&index.to_string())))?;
+            items.try_for_each(|(index, item)| {
+                settle_in(item, in_flow).map_err(|error| error.below(&index.to_string()))
+            })?;
         }
-        Value::Verbatim(spelling) if spelling.is_empty() => *value = "".into(),
+        Value::Null if in_flow => *value = "".into(),
         Value::Verbatim(_) => {
-            *value = Scalar::of(value).expect("it is a scalar").settle()?;
-            settle(value)?;
+            let scalar = Scalar::of(value).expect("it is a scalar");
+            *value = Scalar { quoted: scalar.quoted || (in_flow && scalar.text.is_empty()), ..scalar }.settle()?;
+            settle_in(value, false)?;
         }
         Value::Float(number) if !number.is_finite() => {
             fail!("infinity and NaN have no JSON form; put the value in quotes")
@@ -39,6 +38,44 @@ pub fn settle(value: &mut Value) -> Result<()> {
         _ => {}
     }
     Ok(())
+}
+
+fn check_keys(map: &Map) -> Result<()> {
+    let faulty =
+        map.as_slice().first().filter(|(marker, _)| marker == BAD_KEY).and_then(|(_, bad)| bad.entries().first());
+    match faulty {
+        Some((key, _)) if scalar::is_typed(key) => {
+            let problem =
+                "this key is not a string; it needs quotes, and in annotations and generators even those do not help";
+            Err(Error::new(problem).below(key))
+        }
+        Some((key, _)) => Err(Error::new("this key is given twice").below(key)),
+        None => Ok(()),
+    }
+}
+
+/// The last step to kustomize's output reads JSON as YAML, in which some characters may not stand unescaped.
+pub fn reread_strings(value: &mut Value) -> Result<()> {
+    match value {
+        Value::Map(map) => {
+            map.iter_mut().try_for_each(|(key, value)| reread_strings(value).map_err(|error| error.below(key)))
+        }
+        Value::List(items) => items.make_mut().iter_mut().try_for_each(reread_strings),
+        Value::Str(text) if text.bytes().fold(0, u8::max) >= 0x7f => {
+            if let Some(control) =
+                text.chars().find(|c| matches!(c, '\x7f'..='\u{84}' | '\u{86}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}'))
+            {
+                fail!("kustomize cannot write the control character U+{:04X}", u32::from(control));
+            }
+            if text.contains('\u{85}') {
+                let as_json = json::to_string(value, json::Format::COMPACT);
+                *value =
+                    forelook_yaml::parse(&as_json, Dialect::Kubernetes).map_err(|error| Error::new(error.message()))?;
+            }
+            Ok(())
+        }
+        _ => Ok(()),
+    }
 }
 
 /// JSON writes a whole number without a point, and it is read back as an integer if it fits one.

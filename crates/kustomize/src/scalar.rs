@@ -104,7 +104,7 @@ impl<'a> Scalar<'a> {
             }
             Tag::Float if implied == Tag::Int => Ok(resolve_plain(&self.text)),
             tag => {
-                fail!("a replacement put text of another type into a field of type {tag:?}; quote the field's value")
+                fail!("a replacement wrote text of another type over a value of type {tag:?}, which keeps that type")
             }
         }
     }
@@ -183,7 +183,7 @@ pub fn is_null(value: &Value) -> bool {
         Value::Null => true,
         Value::Verbatim(spelling) => match spelling.as_bytes() {
             [b'!', tag, ..] => tag - b'0' == Tag::Null as u8,
-            spelling => matches!(spelling, b"" | b"null" | b"Null" | b"NULL" | b"~"),
+            spelling => matches!(spelling, b"null" | b"Null" | b"NULL" | b"~"),
         },
         _ => false,
     }

@@ -20,7 +20,10 @@ fn sections(text: &str, mark: &str) -> Vec<(String, String)> {
 
 fn outcome(files: Files) -> (&'static str, String) {
     match build(&files, "", &Options { root_only: true, legacy_order: true, ..Options::default() }, &LocalOnly) {
-        Ok(objects) => ("output", objects.iter().map(|object| forelook_yaml::to_yaml(&object.value)).collect::<Vec<_>>().join("---\n")),
+        Ok(objects) => (
+            "output",
+            objects.iter().map(|object| forelook_yaml::to_yaml(&object.value)).collect::<Vec<_>>().join("---\n"),
+        ),
         Err(error) => {
             let notes = error.notes().iter().map(|note| format!("\n{} at {}", note.text, note.location));
             ("error", notes.fold(error.to_string(), |text, note| text + &note))

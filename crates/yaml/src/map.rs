@@ -9,29 +9,33 @@ const LINEAR_SEARCH_LIMIT: usize = 12;
 
 /// Entries in byte order of their keys, copied on write.
 #[derive(Clone, Default)]
-pub struct Map(EcoVec<(Str, Value)>);
+pub struct Map {
+    entries: EcoVec<(Str, Value)>,
+    /// It was written between braces. Only kustomize's dialect notes this, and equality ignores it.
+    pub flow: bool,
+}
 
 impl Map {
     pub const fn new() -> Self {
-        Self(EcoVec::new())
+        Self { entries: EcoVec::new(), flow: false }
     }
 
     /// Takes entries that are already in strictly ascending key order.
     pub fn from_sorted(entries: EcoVec<(Str, Value)>) -> Self {
         debug_assert!(entries.is_sorted_by(|a, b| a.0 < b.0));
-        Self(entries)
+        Self { entries, flow: false }
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.entries.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.entries.is_empty()
     }
 
     pub fn as_slice(&self) -> &[(Str, Value)] {
-        &self.0
+        &self.entries
     }
 
     /// Whether both maps are one allocation, and so equal without being walked.
@@ -40,13 +44,13 @@ impl Map {
     }
 
     fn search(&self, key: &str) -> Result<usize, usize> {
-        self.0.binary_search_by(|(candidate, _)| candidate.as_str().cmp(key))
+        self.entries.binary_search_by(|(candidate, _)| candidate.as_str().cmp(key))
     }
 
     #[inline]
     fn position(&self, key: &str) -> Option<usize> {
-        if self.0.len() <= LINEAR_SEARCH_LIMIT {
-            self.0.iter().position(|(candidate, _)| candidate.as_str() == key)
+        if self.entries.len() <= LINEAR_SEARCH_LIMIT {
+            self.entries.iter().position(|(candidate, _)| candidate.as_str() == key)
         } else {
             self.search(key).ok()
         }
@@ -54,7 +58,7 @@ impl Map {
 
     #[inline]
     pub fn get(&self, key: &str) -> Option<&Value> {
-        self.position(key).map(|index| &self.0[index].1)
+        self.position(key).map(|index| &self.entries[index].1)
     }
 
     pub fn contains_key(&self, key: &str) -> bool {
@@ -62,16 +66,16 @@ impl Map {
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
-        self.position(key).map(|index| &mut self.0.make_mut()[index].1)
+        self.position(key).map(|index| &mut self.entries.make_mut()[index].1)
     }
 
     /// The value for `key`, which is first inserted as null if absent.
     pub fn entry(&mut self, key: impl AsRef<str> + Into<Str>) -> &mut Value {
         let index = self.search(key.as_ref()).unwrap_or_else(|index| {
-            self.0.insert(index, (key.into(), Value::Null));
+            self.entries.insert(index, (key.into(), Value::Null));
             index
         });
-        &mut self.0.make_mut()[index].1
+        &mut self.entries.make_mut()[index].1
     }
 
     pub fn insert(&mut self, key: impl AsRef<str> + Into<Str>, value: impl Into<Value>) {
@@ -79,33 +83,33 @@ impl Map {
     }
 
     pub fn remove(&mut self, key: &str) -> Option<Value> {
-        self.position(key).map(|index| self.0.remove(index).1)
+        self.position(key).map(|index| self.entries.remove(index).1)
     }
 
     pub fn retain(&mut self, mut keep: impl FnMut(&Str, &mut Value) -> bool) {
-        self.0.retain(|(key, value)| keep(key, value));
+        self.entries.retain(|(key, value)| keep(key, value));
     }
 
     pub fn iter(&self) -> std::slice::Iter<'_, (Str, Value)> {
-        self.0.iter()
+        self.entries.iter()
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (&Str, &mut Value)> {
-        self.0.make_mut().iter_mut().map(|(key, value)| (&*key, value))
+        self.entries.make_mut().iter_mut().map(|(key, value)| (&*key, value))
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &Str> {
-        self.0.iter().map(|(key, _)| key)
+        self.entries.iter().map(|(key, _)| key)
     }
 
     pub fn values(&self) -> impl Iterator<Item = &Value> {
-        self.0.iter().map(|(_, value)| value)
+        self.entries.iter().map(|(_, value)| value)
     }
 }
 
 impl PartialEq for Map {
     fn eq(&self, other: &Self) -> bool {
-        self.is_shared_with(other) || self.0 == other.0
+        self.is_shared_with(other) || self.entries == other.entries
     }
 }
 
@@ -120,13 +124,13 @@ impl<K: Into<Str>> FromIterator<(K, Value)> for Map {
     fn from_iter<I: IntoIterator<Item = (K, Value)>>(entries: I) -> Self {
         let mut entries: EcoVec<(Str, Value)> = entries.into_iter().map(|(key, value)| (key.into(), value)).collect();
         if entries.is_sorted_by(|a, b| a.0 < b.0) {
-            return Self(entries);
+            return Self { entries, flow: false };
         }
         entries.make_mut().sort_by(|a, b| a.0.cmp(&b.0));
         if entries.windows(2).any(|pair| pair[0].0 == pair[1].0) {
             entries = entries.chunk_by(|a, b| a.0 == b.0).filter_map(|same_key| same_key.last().cloned()).collect();
         }
-        Self(entries)
+        Self { entries, flow: false }
     }
 }
 
@@ -150,6 +154,6 @@ impl IntoIterator for Map {
     type IntoIter = ecow::vec::IntoIter<(Str, Value)>;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.0.into_iter()
+        self.entries.into_iter()
     }
 }

@@ -117,6 +117,7 @@ fn store(pairs: Pairs, kind: &str, object: &mut Map) {
         }
     }
     if kind == "Secret" || !data.is_empty() {
+        resource::mark_typed_keys(&mut data);
         object.insert("data", data);
     }
     resource::set_unless_empty(object, "binaryData", binary);

@@ -134,6 +134,9 @@ fn merge_fields<'s>(map: &mut Map, patch: Patch, schema: Option<Schema<'s>>, ope
     let field_schema = |key: &str| schema.and_then(|schema| schema.field(key));
     let itself = matches!(patch, Patch::Itself);
     let mut given = if let Patch::Given(Value::Map(given)) = patch { Some(given) } else { None };
+    if let Some(given) = given.as_ref().filter(|_| map.is_empty()) {
+        map.flow = given.flow;
+    }
     let mut dropped = Vec::new();
     for (key, value) in map.iter_mut().filter(|(key, _)| *key != BAD_KEY) {
         let mut patch_value = given.as_mut().and_then(|given| given.get_mut(key));
@@ -158,10 +161,10 @@ fn merge_fields<'s>(map: &mut Map, patch: Patch, schema: Option<Schema<'s>>, ope
             == Winner::Patch
         {
             quote_if_ambiguous(value);
-            map.insert(key.clone(), value.clone());
             // A key that the patch repeats does no harm, since only its first value is copied.
-            if bad_keys.get(key).is_some() && scalar::is_typed(key) {
-                map.entry(BAD_KEY).make_map().insert(key.clone(), Value::Null);
+            match bad_keys.get(key) {
+                Some(_) => crate::resource::add_entry(map, key, value.clone()),
+                None => map.insert(key.clone(), value.clone()),
             }
         }
     }

@@ -73,7 +73,10 @@ pub fn apply(layer: &Layer, fields: &Value, resources: &mut Resources) -> Result
     };
     for (option, mark) in [("allowNameChange", ALLOW_NAME_CHANGE), ("allowKindChange", ALLOW_KIND_CHANGE)] {
         if fields["options"][option] == Value::Bool(true) {
-            patches.iter_mut().for_each(|patch| patch.annotate(mark, "enabled"));
+            for patch in &mut patches {
+                patch.set_string_map("annotations", patch.string_map("annotations"));
+                patch.annotate(mark, "enabled");
+            }
         }
     }
     match (&patches[..], select(fields, resources)?) {
@@ -176,6 +179,9 @@ fn apply_operations(
     let patch_one = |resource: &mut Resource| {
         if remember {
             resource.remember_id();
+        }
+        if operations.items().iter().any(|operation| operation["from"].text().starts_with("/metadata")) {
+            resource.value = resource.value_with_history();
         }
         let annotations = resource.value["metadata"]["annotations"].entries().iter();
         let internal: Map = annotations.filter(|(key, _)| key.starts_with(INTERNAL)).cloned().collect();

@@ -103,7 +103,13 @@ fn new_node(value: &Value) -> Node {
         }
         (None, map) => {
             let entry = |(key, value): &(forelook_yaml::Str, Value)| (new_node(&key.clone().into()), new_node(value));
-            (Content::Map { entries: map.entries().iter().map(entry).collect(), flow: false }, None)
+            (
+                Content::Map {
+                    entries: map.entries().iter().map(entry).collect(),
+                    flow: map.as_map().is_some_and(|map| map.flow),
+                },
+                None,
+            )
         }
     };
     Node { span: 0..0, anchor: None, tag: tag.map(Into::into), content }

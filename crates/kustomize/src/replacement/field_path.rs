@@ -160,7 +160,7 @@ impl Matcher<'_> {
         match (step, value) {
             (Step::Key(key), Value::Map(map)) => {
                 if let Some(created) = created.filter(|_| !map.contains_key(key)) {
-                    map.insert(key, created);
+                    crate::resource::add_entry(map, key, created);
                 }
                 match map.get_mut(key) {
                     Some(text) if scalar::is_scalar(text) && !rest.is_empty() => {

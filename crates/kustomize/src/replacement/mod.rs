@@ -46,18 +46,65 @@ fn apply_file(mut content: Value, resources: &mut Resources, context: &Context) 
 }
 
 fn apply(replacement: &Value, resources: &mut Resources, context: &Context) -> Result<()> {
-    let value = match (replacement.get("source"), replacement["sourceValue"].as_str()) {
-        (Some(source), None) => read_source(source, resources).map_err(|error| error.in_field("source"))?,
-        (None, Some(text)) => Scalar::plain(text, Tag::Open).to_value(),
+    let mut source = match (replacement.get("source"), replacement["sourceValue"].as_str()) {
+        (Some(fields), None) => Source::find(fields, resources).map_err(|error| error.in_field("source"))?,
+        (None, Some(text)) => Source { value: Scalar::plain(text, Tag::Open).to_value(), place: None },
         _ => fail!("a replacement needs either a `source` or a `sourceValue`"),
     };
     if replacement["targets"].items().is_empty() {
         fail!("a replacement needs `targets`");
     }
-    each(replacement, "targets", |target| write_targets(&value, target, resources, context))
+    each(replacement, "targets", |target| write_targets(&mut source, target, resources, context))
 }
 
-fn read_source(source: &Value, resources: &mut Resources) -> Result<Value> {
+struct Source {
+    value: Value,
+    /// The slot and path, if kustomize holds the field itself and so sees what targets write to it.
+    place: Option<(usize, Vec<String>)>,
+}
+
+impl Source {
+    fn find(fields: &Value, resources: &mut Resources) -> Result<Self> {
+        let slot = select_source(fields, resources)?;
+        let resource = &resources[slot];
+        let path = Some(fields["fieldPath"].text()).filter(|path| !path.is_empty()).unwrap_or(DEFAULT_PATH);
+        let steps = field_path::split(path);
+        let value =
+            read_field(resource, &steps).map_err(|error| resource.blame(error.below(path)).in_field("fieldPath"))?;
+        let Some((delimiter, index)) = delimiter(&fields["options"]) else {
+            return Ok(Self { value, place: Some((slot, steps)) });
+        };
+        let Some(whole) = Scalar::of(&value) else {
+            fail!("a `delimiter` needs a scalar, but `{path}` is {}", value.kind())
+        };
+        match usize::try_from(index).ok().and_then(|index| whole.text.split(delimiter).nth(index)) {
+            Some(part) => Ok(Self { value: Scalar { text: part.into(), ..whole.clone() }.to_value(), place: None }),
+            None => {
+                Err(resource
+                    .blame(Error::new(format_args!("`{path}` has no part {index} when split at `{delimiter}`"))))
+            }
+        }
+    }
+
+    fn see_write_to(&mut self, written: usize, resources: &Resources) {
+        if let Some((slot, steps)) = self.place.as_ref().filter(|(slot, _)| *slot == written)
+            && let Ok(value) = read_field(&resources[*slot], steps)
+        {
+            self.value = value;
+        }
+    }
+}
+
+fn read_field(resource: &Resource, steps: &[String]) -> Result<Value> {
+    let has_history = matches!(steps, [first, rest @ ..] if first == "metadata" && rest.first().is_none_or(|second| second == "annotations"));
+    let object = if has_history { &resource.value_with_history() } else { &resource.value };
+    match field_path::find(object, steps)? {
+        Some(value) if !scalar::is_null_or_empty(value) => Ok(scalar::detached(value)),
+        _ => fail!("this field is missing or empty"),
+    }
+}
+
+fn select_source(source: &Value, resources: &mut Resources) -> Result<usize> {
     let (gvk, name, namespace) = (Gvk::from_fields(source), source["name"].text(), source["namespace"].text());
     let is_selected = |id: Id| {
         let id = Id { cluster_scoped: false, ..id };
@@ -68,31 +115,14 @@ fn read_source(source: &Value, resources: &mut Resources) -> Result<Value> {
     let in_namespace = Some(namespace).filter(|namespace| !["", "default", NO_NAMESPACE].contains(namespace));
     let mut slots = if name.is_empty() { resources.slots() } else { resources.ever_named(name, in_namespace) };
     slots.retain(|&slot| resources[slot].ids().any(is_selected));
-    let resource = match slots[..] {
-        [slot] => &resources[slot],
+    match slots[..] {
+        [slot] => Ok(slot),
         [] => fail!("the source of this replacement matches no object"),
         [first, second, ..] => fail!(
             "the source of this replacement matches both {} and {}",
             resources[first].id(),
             resources[second].id()
         ),
-    };
-    let path = Some(source["fieldPath"].text()).filter(|path| !path.is_empty()).unwrap_or(DEFAULT_PATH);
-    let found = field_path::find(&resource.value, &field_path::split(path)).and_then(|found| {
-        found
-            .filter(|value| !scalar::is_null_or_empty(value))
-            .ok_or_else(|| Error::new(format_args!("`{path}` is missing or empty")))
-    });
-    let value = scalar::detached(found.map_err(|error| resource.blame(error).in_field("fieldPath"))?);
-    let Some((delimiter, index)) = delimiter(&source["options"]) else { return Ok(value) };
-    let Some(whole) = Scalar::of(&value) else {
-        fail!("a `delimiter` needs a scalar, but `{path}` is {}", value.kind())
-    };
-    match usize::try_from(index).ok().and_then(|index| whole.text.split(delimiter).nth(index)) {
-        Some(part) => Ok(Scalar { text: part.into(), ..whole.clone() }.to_value()),
-        None => {
-            Err(resource.blame(Error::new(format_args!("`{path}` has no part {index} when split at `{delimiter}`"))))
-        }
     }
 }
 
@@ -101,7 +131,7 @@ fn delimiter(options: &Value) -> Option<(&str, i64)> {
         .filter(|(delimiter, _)| !delimiter.is_empty())
 }
 
-fn write_targets(value: &Value, target: &Value, resources: &mut Resources, context: &Context) -> Result<()> {
+fn write_targets(source: &mut Source, target: &Value, resources: &mut Resources, context: &Context) -> Result<()> {
     let Some(select) = target.get("select") else { fail!("a target needs `select`") };
     let select = Selector::new(select).map_err(|error| error.in_field("select"))?;
     let rejects = target["reject"].items().iter().map(Selector::new).collect::<Result<Vec<_>>>()?;
@@ -121,10 +151,11 @@ fn write_targets(value: &Value, target: &Value, resources: &mut Resources, conte
         }
         for (index, (path, steps)) in paths.iter().enumerate() {
             let write = |resource: &mut Resource| {
-                write(&mut resource.value, steps, value, &target["options"], context)
+                write(&mut resource.value, steps, &source.value, &target["options"], context)
                     .map_err(|error| error.about(format_args!("field `{path}`")))
             };
             resources.edit(slot, context, write).map_err(|error| error.in_field(index).in_field("fieldPaths"))?;
+            source.see_write_to(slot, resources);
         }
     }
     Ok(())

@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::error::{Result, fail};
 use crate::field_spec::{self, Create, FieldSpec};
 use crate::id::Gvk;
-use crate::resource::Resource;
+use crate::resource::{self, Resource};
 use crate::resources::Resources;
 use crate::scalar::{self, Link, Scalar, Tag};
 
@@ -69,7 +69,8 @@ fn set_entries(place: &mut Value, pairs: &Value, values: &[Value]) -> Result<()>
     for ((key, text), value) in pairs.entries().iter().zip(values) {
         match map.get_mut(key) {
             Some(old) if scalar::is_scalar(old) => scalar::overwrite(old, text.text(), Tag::Str)?,
-            _ => map.insert(key.clone(), value.clone()),
+            Some(old) => *old = value.clone(),
+            None => resource::add_entry(map, key, value.clone()),
         }
     }
     Ok(())

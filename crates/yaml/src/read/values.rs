@@ -332,13 +332,6 @@ impl<'t> Builder<'t> for ValueBuilder<'t> {
 
     fn close_map(&mut self, mut open: Open<'t>, flow_end: Option<usize>) -> Result<Value, Error> {
         let entries = &mut self.entries[open.first_child..];
-        if flow_end.is_some() && self.dialect == Dialect::Kustomize {
-            // Between braces, a missing value is null to a patch but is written out as an empty string.
-            entries
-                .iter_mut()
-                .filter(|(_, value)| value.is_null())
-                .for_each(|(_, value)| *value = Value::Verbatim(Str::new()));
-        }
         let mut has_repeats = false;
         if !entries.is_sorted_by(|a, b| a.0 < b.0) {
             entries.sort_by(|a, b| a.0.cmp(&b.0));
@@ -355,6 +348,7 @@ impl<'t> Builder<'t> for ValueBuilder<'t> {
         if !open.fallbacks.is_empty() {
             map = open.fallbacks.iter().flatten().cloned().chain(map).collect();
         }
+        map.flow = flow_end.is_some() && self.dialect == Dialect::Kustomize;
         Ok(self.close(&open, map.into()))
     }
 }

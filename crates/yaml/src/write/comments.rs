@@ -8,6 +8,8 @@ pub(super) struct Comment<'t> {
     /// It follows something else on its line.
     pub trails: bool,
     pub before_blank_line: bool,
+    /// It is indented further than what follows it, and so belongs with what precedes it.
+    pub hangs: bool,
 }
 
 /// The comments between the scalars of `node`, which was read from `source`. The last comes first.
@@ -44,7 +46,11 @@ impl Finder<'_> {
             let (before, rest) = self.source.split_at(self.at + hash);
             let mut lines = rest.lines();
             let text = lines.next().unwrap_or(rest);
+            let indent = |line: &str| line.len() - line.trim_start().len();
+            let following =
+                rest.lines().skip(1).find(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
             self.comments.push(Comment {
+                hangs: indent(before.rsplit('\n').next().unwrap_or_default()) > following.map_or(0, indent),
                 offset: before.len(),
                 text,
                 trails: !before.trim_end_matches([' ', '\t']).ends_with('\n') && !before.trim().is_empty(),

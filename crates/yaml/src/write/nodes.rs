@@ -42,11 +42,14 @@ impl Writer<'_> {
         while let Some(comment) = self.comments.pop_if(|comment| comment.offset < offset) {
             if comment.trails {
                 self.space()
+            } else if comment.hangs {
+                let previous = self.out.lines().next_back().unwrap_or_default();
+                self.new_line(previous.len() - previous.trim_start_matches([' ', '-']).len())
             } else {
                 self.new_line(indent)
             }
             self.out.push_str(comment.text);
-            if comment.before_blank_line && !comment.trails {
+            if comment.before_blank_line && !comment.trails && !comment.hangs {
                 self.out.push('\n');
             }
         }
