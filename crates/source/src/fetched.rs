@@ -11,7 +11,7 @@ use crate::{Error, Target};
 pub struct Revision {
     /// `ALGORITHM:HEX`. Equal digests mean equal content, so this can key a cache.
     pub digest: String,
-    /// The digest of an OCI manifest.
+    /// The digest of an OCI manifest, or of a bucket's listing.
     pub manifest_digest: Option<String>,
     /// The OCI tag, the Git branch or tag, or the chart's version.
     pub tag: Option<String>,
@@ -29,6 +29,10 @@ pub struct Fetched {
 impl Fetched {
     pub(crate) fn file(target: &Target, revision: Revision, bytes: Bytes) -> Self {
         Self { revision, target: target.clone(), bytes, files: OnceLock::new() }
+    }
+
+    pub(crate) fn tree(target: &Target, revision: Revision, files: Files) -> Self {
+        Self { revision, target: target.clone(), bytes: Bytes::new(), files: Ok(files).into() }
     }
 
     /// The file at a URL, a chart's archive or an OCI layer. It is empty for Git and buckets.

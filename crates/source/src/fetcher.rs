@@ -1,13 +1,15 @@
 //! Answers a request from this run's memory, from the disk cache or from its host, in that order.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use forelook_tree::Bytes;
 
 use crate::once::{OnceMap, lock};
 use crate::request::without_user;
-use crate::{Access, Credentials, Error, Fetched, Request, Revision, Settings, Target, cache, helm, http, oci};
+use crate::{
+    Access, Credentials, Error, Fetched, Request, Revision, Settings, Target, bucket, cache, git, helm, http, oci,
+};
 
 /// What each request last resolved to, and when.
 const ANSWERS: &str = "answers-v1";
@@ -26,6 +28,7 @@ pub struct Fetcher {
     pub agents: http::Agents,
     pub helm: helm::Memory,
     pub oci: oci::Memory,
+    pub aws_keys: OnceLock<Result<Option<bucket::Keys>, Error>>,
     outcomes: OnceMap<(Target, Access), Outcome>,
     first_successes: OnceMap<Target, Arc<Fetched>>,
     blobs: OnceMap<String, Arc<Mutex<Option<Bytes>>>>,
@@ -38,7 +41,10 @@ impl Fetcher {
 
     pub fn fetch(&self, request: &Request) -> Outcome {
         self.outcomes.get((request.target.clone(), request.access.clone()), || {
-            let fetched = self.obtain(request)?;
+            let fetched = match &request.target {
+                Target::Git(git) if git.submodules => git::with_submodules(self, request, git),
+                _ => self.obtain(request),
+            }?;
             // The two sides of a diff may hold different credentials, and must still see one answer.
             Ok(self.first_successes.get(request.target.clone(), || Arc::new(fetched)))
         })
@@ -52,7 +58,7 @@ impl Fetcher {
             && (age < interval || target.is_pinned() || self.settings.offline)
             && let Some(content) = self.cached_blob(&revision.digest)
         {
-            return self.open(target, (revision.clone(), content));
+            return open(target, (revision.clone(), content));
         }
         if self.settings.offline {
             return Err(Error::offline(target.location()));
@@ -62,17 +68,14 @@ impl Fetcher {
             Target::Chart(chart) if chart.repository.starts_with("oci://") => oci::fetch_chart(self, chart, access),
             Target::Chart(chart) => helm::fetch_chart(self, chart, access),
             Target::Oci(artifact) => oci::fetch_artifact(self, artifact, access),
-            Target::Git(_) | Target::Bucket(_) => {
-                Err(Error::invalid(target.location(), "this kind of source is not supported"))
+            Target::Git(git) => git::fetch(self, git, access, earlier.is_some()),
+            Target::Bucket(bucket) => {
+                bucket::fetch(self, bucket, access, earlier.as_ref().map(|(_, revision)| revision))
             }
         }?;
-        let fetched = self.open(target, download)?;
+        let fetched = open(target, download)?;
         self.settings.cache.put(ANSWERS, &key, &encode_answer(&fetched.revision));
         Ok(fetched)
-    }
-
-    fn open(&self, target: &Target, (revision, content): Download) -> Result<Fetched, Error> {
-        Ok(Fetched::file(target, revision, content))
     }
 
     /// A key for an answer that may depend on who asks and by which route.
@@ -102,6 +105,15 @@ impl Fetcher {
     pub fn store_blob(&self, digest: &str, content: &[u8]) {
         self.settings.cache.put(BLOBS, digest, content);
     }
+}
+
+fn open(target: &Target, (revision, content): Download) -> Result<Fetched, Error> {
+    let files = match target {
+        Target::Git(git) => git::open(&git.url, revision.commit.as_deref().unwrap_or_default(), content)?,
+        Target::Bucket(_) => bucket::open(content),
+        _ => return Ok(Fetched::file(target, revision, content)),
+    };
+    Ok(Fetched::tree(target, revision, files))
 }
 
 /// Everything about a target that decides its content, and no password.

@@ -5,6 +5,7 @@
 
 mod access;
 pub mod artifact;
+mod bucket;
 mod cache;
 mod digest;
 mod environment;
@@ -12,6 +13,7 @@ mod error;
 mod fetched;
 mod fetcher;
 pub mod flux;
+pub mod git;
 mod helm;
 mod http;
 mod mirror;
@@ -21,6 +23,8 @@ mod pool;
 mod program;
 mod request;
 mod sources;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod versions;
 
 pub use access::{Access, Credentials, Secret, Tls};

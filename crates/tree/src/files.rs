@@ -30,6 +30,12 @@ pub type Listing = Arc<[Entry]>;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct ContentId(pub(crate) gix::ObjectId);
 
+impl std::fmt::Display for ContentId {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
 /// A store of files that does not change. No path given to it leads through a link.
 pub trait Tree: Send + Sync {
     /// What is at `path`, without following a link there.

@@ -4,7 +4,7 @@ mod clone;
 mod generate;
 mod ignore;
 mod mount;
-mod patterns;
+pub(crate) mod patterns;
 mod selection;
 mod staging;
 

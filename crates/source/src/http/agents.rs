@@ -122,7 +122,10 @@ fn users_proxy<'e>(environment: &'e Environment, url: &Url) -> Option<&'e str> {
     let variable = |name: &str| environment.get(&name.to_uppercase()).or_else(|| environment.get(name));
     let proxy = variable(&format!("{}_proxy", url.scheme()))?;
     let host = url.host_str()?.trim_matches(['[', ']']);
-    let is_local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
+    let is_local = host == "localhost"
+        || host
+            .parse::<IpAddr>()
+            .is_ok_and(|address| address.is_loopback() || Egress::NotMetadata.check(address).is_err());
     let mut exceptions = variable("no_proxy").unwrap_or_default().split(',').map(|rule| rule.trim().to_lowercase());
     let port = format!(":{}", url.port_or_known_default()?);
     (!is_local && !exceptions.any(|rule| covers(rule.strip_suffix(&port).unwrap_or(&rule), host))).then_some(proxy)

@@ -5,7 +5,7 @@ mod call;
 mod egress;
 
 pub use agents::Agents;
-pub use call::{Call, Reply, is_same_server};
+pub use call::{Call, Failure, MAX_DOWNLOAD_BYTES, Reply, is_same_server, with_retries};
 pub use egress::Egress;
 use forelook_tree::Bytes;
 use percent_encoding::percent_decode_str;
