@@ -1,20 +1,24 @@
 //! `forelook template`: one chart, with the arguments and output of `helm template`.
 
 mod listing;
+mod locate;
 mod values;
 
-use std::path::Path;
+use std::net::ToSocketAddrs;
 use std::process::ExitCode;
 
-use forelook_helm::{Chart, DEFAULT_KUBE_VERSION, KubeVersion, NoHost, Options};
-use forelook_tree::Files;
+use forelook_helm::{DEFAULT_KUBE_VERSION, Host, KubeVersion, Options};
+use forelook_source::{Request, Sources};
+use forelook_tree::Bytes;
 
 use crate::diagnostic::{Diagnostic, Place};
+use crate::source_options::SourceOptions;
 
 #[derive(clap::Args)]
 #[command(override_usage = "forelook template [OPTIONS] [NAME] <CHART>", args_override_self = true)]
 pub struct Args {
-    /// The release's name, which defaults to `release-name`, and the chart: a folder or a `.tgz`
+    /// The release's name, which defaults to `release-name`, and the chart: a folder, a `.tgz`, a URL,
+    /// `oci://HOST/PATH/NAME` or `REPOSITORY/NAME`
     #[arg(value_name = "[NAME] CHART", required = true, num_args = 1..=2, action = clap::ArgAction::Append)]
     name_and_chart: Vec<String>,
 
@@ -42,11 +46,21 @@ pub struct Args {
     #[arg(long)]
     deterministic: bool,
 
+    /// Let `getHostByName` look names up
+    #[arg(long, conflicts_with = "deterministic")]
+    enable_dns: bool,
+
+    #[command(flatten, next_help_heading = "Chart")]
+    locate: locate::Args,
+
     #[command(flatten, next_help_heading = "Values")]
     values: values::Args,
 
     #[command(flatten, next_help_heading = "Output")]
     listing: listing::Args,
+
+    #[command(flatten)]
+    sources: SourceOptions,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -61,7 +75,8 @@ fn render(args: Args) -> anyhow::Result<()> {
         [name, chart] => (name.as_str(), chart),
         _ => anyhow::bail!("expected a name and a chart, but found {} arguments", args.name_and_chart.len()),
     };
-    let chart = load(Path::new(reference))?;
+    let sources = args.sources.sources()?;
+    let chart = args.locate.chart(reference, &sources)?;
     let options = Options {
         is_upgrade: args.is_upgrade,
         kube_version: args.kube_version,
@@ -70,19 +85,32 @@ fn render(args: Args) -> anyhow::Result<()> {
         seed: args.deterministic.then_some(0),
         ..Options::new(name, args.namespace)
     };
-    let rendered = forelook_helm::render(&chart, &args.values.merged()?, &options, &NoHost)?;
+    let host = Network { sources: &sources, uses_dns: args.enable_dns };
+    let rendered = forelook_helm::render(&chart, &args.values.merged(&sources)?, &options, &host)?;
     args.listing.write(&rendered, name)?;
     // The process is about to end, and freeing a large chart piece by piece takes a measurable time.
     std::mem::forget((chart, rendered));
     Ok(())
 }
 
-fn load(path: &Path) -> anyhow::Result<Chart> {
-    if path.is_dir() {
-        let (files, folder) = Files::whole_disk(path)?;
-        return Ok(Chart::from_directory(&files, &folder)?);
+/// No cluster, but the network.
+struct Network<'s> {
+    sources: &'s Sources,
+    uses_dns: bool,
+}
+
+impl Host for Network<'_> {
+    fn fetch_schema(&self, url: &str) -> Result<Bytes, String> {
+        self.sources.fetch(&Request::url(url)).map(|fetched| fetched.bytes().clone()).map_err(|error| error.to_string())
     }
-    Ok(Chart::from_archive(&fs_err::read(path)?)?)
+
+    fn resolve_name(&self, name: &str) -> Result<String, String> {
+        if !self.uses_dns {
+            return Ok(String::new());
+        }
+        let address = (name, 0).to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
+        address.map(|address| address.ip().to_string()).ok_or_else(|| format!("cannot resolve {name:?}"))
+    }
 }
 
 /// Whoever runs this command is about to see the whole output, so its excerpts hide nothing.

@@ -4,13 +4,16 @@ use std::io::Read;
 
 use anyhow::Context;
 use forelook_helm::values::{self, SetAs};
+use forelook_source::{Request, Sources};
 use forelook_tree::Bytes;
 use forelook_yaml::Map;
+
+use super::locate::is_web_address;
 
 #[derive(clap::Args)]
 #[group(id = "value-flags")]
 pub struct Args {
-    /// A file of values, or `-` for standard input. Later ones win
+    /// A file or URL of values, or `-` for standard input. Later ones win
     #[arg(short = 'f', long, value_name = "FILE", value_delimiter = ',')]
     values: Vec<String>,
 
@@ -37,12 +40,14 @@ pub struct Args {
 
 impl Args {
     /// As in Helm, the kind of flag decides the order, not its place on the command line.
-    pub fn merged(&self) -> anyhow::Result<Map> {
+    pub fn merged(&self, sources: &Sources) -> anyhow::Result<Map> {
         let mut merged = Map::new();
         for file in &self.values {
-            values::merge(&mut merged, &values::read(file, read(file)?)?);
+            // A URL may hold a password.
+            let name = if is_web_address(file) { Request::url(file).target.to_string() } else { file.clone() };
+            values::merge(&mut merged, &values::read(&name, read(file, sources)?)?);
         }
-        let read_text = |file: &str| match read(file) {
+        let read_text = |file: &str| match read(file, sources) {
             Ok(content) => Ok(String::from_utf8_lossy(&content).into_owned()),
             Err(error) => Err(forelook_helm::Error::new(format!("{error:#}"))),
         };
@@ -62,7 +67,10 @@ impl Args {
     }
 }
 
-fn read(file: &str) -> anyhow::Result<Bytes> {
+fn read(file: &str, sources: &Sources) -> anyhow::Result<Bytes> {
+    if is_web_address(file) {
+        return Ok(sources.fetch(&Request::url(file))?.bytes().clone());
+    }
     if file.trim() != "-" {
         return Ok(fs_err::read(file)?.into());
     }

@@ -159,7 +159,8 @@ impl Dependency {
         if self.alias.is_empty() { &self.name } else { &self.alias }
     }
 
-    pub(crate) fn is_met_by(&self, chart: &Metadata) -> bool {
+    /// Whether the chart has this name, and a version in this range.
+    pub fn is_met_by(&self, chart: &Metadata) -> bool {
         chart.name == self.name && is_in_range(&chart.version, &self.version)
     }
 }

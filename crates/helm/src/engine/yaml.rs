@@ -2,6 +2,7 @@
 
 use forelook_template::json::{make_numbers_floats, or_empty, to_finite_tree};
 use forelook_template::{Context, Dict, Error, Function, List, ListType, Value, function};
+use forelook_yaml::json::Format;
 use forelook_yaml::{self as yaml, Dialect};
 
 use super::functions::{as_list, as_map};
@@ -30,7 +31,27 @@ fn without_last_break(mut text: String) -> String {
 }
 
 pub(super) fn to_yaml(value: &Value) -> Result<String, Error> {
-    Ok(without_last_break(yaml::to_yaml(&to_finite_tree(value)?)))
+    let mut tree = to_finite_tree(value)?;
+    if is_changed_by_json(&tree) {
+        tree = yaml::parse(&yaml::json::to_string(&tree, Format::COMPACT), Dialect::Kubernetes).map_err(Error::new)?;
+    }
+    Ok(without_last_break(yaml::to_yaml(&tree)))
+}
+
+/// Helm writes JSON and reads that back as YAML, which refuses some characters that JSON leaves unescaped, takes one
+/// for a line break, and has a limit on the length of a key. Only then is the detour worth making.
+fn is_changed_by_json(tree: &yaml::Value) -> bool {
+    const SURELY_SHORT_KEY: usize = 170;
+    let has_odd_character = |text: &str| {
+        text.bytes().fold(0, u8::max) >= 0x7F
+            && text.contains(|c| matches!(c, '\x7F'..='\u{9F}' | '\u{FFFE}' | '\u{FFFF}'))
+    };
+    let is_odd_key = |key: &str| key.len() > SURELY_SHORT_KEY || has_odd_character(key);
+    match tree {
+        yaml::Value::List(items) => items.iter().any(is_changed_by_json),
+        yaml::Value::Map(map) => map.iter().any(|(key, value)| is_odd_key(key) || is_changed_by_json(value)),
+        _ => has_odd_character(tree.text()),
+    }
 }
 
 fn from_yaml(context: &mut Context, text: &[u8]) -> Result<Value, Error> {
@@ -53,9 +74,24 @@ fn in_go_words(error: &yaml::Error, text: &[u8]) -> String {
     let parser = |line: usize, problem: &str| (line - 1, problem.to_owned());
     let closer = if message.contains(']') { ']' } else { '}' };
     let (line, problem) = match message {
+        _ if message.starts_with("infinity and NaN") => {
+            let number = match rest {
+                [b'-', ..] => "-Inf",
+                [b'.', b'n' | b'N', ..] => "NaN",
+                _ => "+Inf",
+            };
+            return format!("json: unsupported value: {number}");
+        }
         _ if message.starts_with("this alias names no anchor") => {
             let name = rest.iter().skip(1).take_while(|&&byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
             (0, format!("unknown anchor '{}' referenced", String::from_iter(name.map(|&byte| char::from(byte)))))
+        }
+        _ if message.starts_with("an anchor or alias name") => {
+            scanner(line, "did not find expected alphabetic or numeric character")
+        }
+        _ if message.starts_with("the text of a `|`") => scanner(line, "did not find expected comment or line break"),
+        _ if matches!(rest, [b',' | b']' | b'}', ..]) && message.ends_with("cannot start a value here") => {
+            parser(line, "did not find expected node content")
         }
         _ if message.starts_with("this is never closed") => {
             parser(end_line, &format!("did not find expected ',' or '{closer}'"))

@@ -49,7 +49,7 @@ pub(crate) fn write_action(out: &mut Vec<u8>, value: &Value) -> Result<(), Error
 }
 
 /// Like `fmt.Sprint`, which puts a space between two operands only if neither is a string.
-pub(crate) fn print(values: &[Value], write: fn(&mut Vec<u8>, &Value) -> Result<(), Error>) -> Result<Vec<u8>, Error> {
+pub(crate) fn print(values: &[Value]) -> Result<Vec<u8>, Error> {
     let mut out = Vec::new();
     for (index, value) in values.iter().enumerate() {
         if index > 0 && value.as_text().is_none() && values[index - 1].as_text().is_none() {
@@ -81,7 +81,7 @@ impl Value {
         match self {
             Self::Text(text) => Ok(text.clone()),
             Self::Bytes(bytes) => Ok(Text::from(&bytes[..])),
-            _ => print(std::slice::from_ref(self), write).map(Text::from),
+            _ => print(std::slice::from_ref(self)).map(Text::from),
         }
     }
 }

@@ -26,14 +26,12 @@ pub(crate) const FUNCTIONS: &[Function] = &[
     function!("call", |callee: &Value, _arguments: &[Value]| {
         Err::<Value, _>(Error::new(format!("non-function of type {}", callee.type_name())))?
     }),
-    function!("print", |values: &[Value]| format::print(values, format::write)?),
+    function!("print", |values: &[Value]| format::print(values)?),
     function!("printf", |format: &[u8], values: &[Value]| format::printf(format, values)?),
     function!("println", |values: &[Value]| [&format::join(values, b" ", format::write)?[..], b"\n"].concat()),
-    function!("html", |values: &[Value]| escape_html(&format::print(values, format::write_action)?)),
-    function!("js", |values: &[Value]| escape_js(&format::print(values, format::write_action)?)),
-    function!("urlquery", |values: &[Value]| {
-        url::escape(&format::print(values, format::write_action)?, url::Part::QueryComponent)
-    }),
+    function!("html", |values: &[Value]| escape_html(&escapable(values)?)),
+    function!("js", |values: &[Value]| escape_js(&escapable(values)?)),
+    function!("urlquery", |values: &[Value]| { url::escape(&escapable(values)?, url::Part::QueryComponent) }),
 ];
 
 fn equals_any(value: &Value, others: &[Value]) -> Result<bool, Error> {
@@ -104,6 +102,13 @@ pub(super) fn slice(value: &Value, bounds: &[Value]) -> Result<Value, Error> {
         Value::List(list) => Ok(List::typed(list.go_type(), list[range].to_vec()).into()),
         _ => Err(Error::new(format!("can't slice item of type {}", value.type_name()))),
     }
+}
+
+/// The escaping functions print their arguments as an action would, and a nil then counts as a string.
+fn escapable(values: &[Value]) -> Result<Vec<u8>, Error> {
+    format::print(&Vec::from_iter(
+        values.iter().map(|value| if value.is_nil() { "<no value>".into() } else { value.clone() }),
+    ))
 }
 
 fn escape_html(text: &[u8]) -> Vec<u8> {

@@ -56,15 +56,18 @@ fn pascal_case(text: &str) -> String {
         out.extend(text.chars().last());
         return out;
     }
-    let mut previous = None;
+    let (mut previous, mut is_in_capitals) = (None::<char>, false);
     for c in body.chars() {
-        match previous {
-            Some(connector) if is_connector(connector) && !is_connector(c) => {
-                out.pop();
-                out.push(to_upper(c));
-            }
-            Some(_) => out.push(c),
-            None => out.push(to_upper(c)),
+        if !previous.is_none_or(is_connector) {
+            // A word's opening run of capitals is lowered: `ALL_CAPS` becomes `AllCaps`.
+            is_in_capitals &= c.is_uppercase();
+            out.push(if is_in_capitals { to_lower(c) } else { c });
+        } else if is_connector(c) {
+            out.push(c);
+        } else {
+            out.truncate(out.len() - previous.map_or(0, char::len_utf8));
+            is_in_capitals = c.is_uppercase();
+            out.push(to_upper(c));
         }
         previous = Some(c);
     }

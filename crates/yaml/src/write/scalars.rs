@@ -61,6 +61,7 @@ pub(super) fn is_simple_key(key: &str) -> bool {
 #[derive(Default)]
 struct Features {
     unprintable: bool,
+    tab: bool,
     newline: bool,
     any_break: bool,
     space_before_break: bool,
@@ -78,6 +79,7 @@ impl Features {
             match byte {
                 b':' => found.inner_indicator |= matches!(bytes.get(at + 1), None | Some(b' ')),
                 b'#' => found.inner_indicator |= before() == Some(b' '),
+                b'\t' => found.tab = true,
                 b' '..=b'~' | 0x80..=0xBF => {}
                 _ => {
                     let character = text[at..].chars().next().unwrap_or_default();
@@ -120,7 +122,8 @@ impl Writer<'_> {
             return wanted;
         }
         let found = Features::of(text);
-        if found.unprintable || found.space_before_break || (found.any_break && place == Place::Key) {
+        let is_unprintable = found.unprintable || (found.tab && self.library == super::Library::Kubernetes);
+        if is_unprintable || found.space_before_break || (found.any_break && place == Place::Key) {
             return Style::DoubleQuoted;
         }
         if matches!(wanted, Style::Literal | Style::Folded) || (wanted == Style::Plain && found.newline) {
@@ -131,7 +134,7 @@ impl Writer<'_> {
                 _ => Style::Literal,
             };
         }
-        if found.space_after_break {
+        if found.space_after_break || found.tab {
             return Style::DoubleQuoted;
         }
         let starts_with_indicator = match text.as_bytes() {
