@@ -19,7 +19,7 @@ const ED25519: &[u8] = &[0x2B, 0x65, 0x70];
 const NULL: &[u8] = &[5, 0];
 
 const STEPS_PER_SEARCH_FOR_PRIMES: usize = 250_000;
-const STEPS_PER_KEY_OPERATION: usize = 2_000;
+const STEPS_PER_QUICK_KEY: usize = 5_000;
 
 /// `Rsa`, `Ecdsa` and `Dsa` hold their traditional encodings.
 pub(super) enum Key {
@@ -36,9 +36,9 @@ pub(super) struct Public {
     pub bits: Vec<u8>,
 }
 
-struct Stream<'s>(&'s mut blake3::OutputReader);
+struct Stream(blake3::OutputReader);
 
-impl TryRng for Stream<'_> {
+impl TryRng for Stream {
     type Error = Infallible;
 
     fn try_next_u32(&mut self) -> Result<u32, Infallible> {
@@ -56,7 +56,7 @@ impl TryRng for Stream<'_> {
     }
 }
 
-impl TryCryptoRng for Stream<'_> {}
+impl TryCryptoRng for Stream {}
 
 fn oid(identifier: &[u8]) -> Vec<u8> {
     element(OID, &[identifier])
@@ -66,31 +66,55 @@ fn unusable() -> Error {
     Error::new("only RSA keys of 2048 to 4096 bits, P-256 keys and Ed25519 keys can be used in a certificate")
 }
 
-impl Key {
-    pub fn generate(context: &mut Context, kind: &str, rsa_bits: usize) -> Result<Self, Error> {
-        context.budget.spend(STEPS_PER_KEY_OPERATION)?;
-        if kind == "ed25519" || context.is_fixed() {
-            return context.random_bytes().map(Self::Ed25519);
-        }
-        if kind == "ecdsa" {
-            let secret = context.random_bytes::<32>()?;
-            // One draw in four thousand million is not below the order of the curve.
-            return p256::ecdsa::SigningKey::from_slice(&secret)
-                .map_or_else(|_| Self::generate(context, kind, rsa_bits), |key| Ok(Self::from_p256(&key)));
-        }
-        context.budget.spend(STEPS_PER_SEARCH_FOR_PRIMES)?;
-        let mut stream = Stream(context.random()?);
-        if kind == "dsa" {
-            let Ok(group) =
-                dsa::Components::try_generate_from_rng_with_key_size(&mut stream, dsa::KeySize::DSA_2048_256);
-            let Ok(key) = dsa::SigningKey::try_generate_from_rng_with_components(&mut stream, group.clone());
-            let numbers: [&dsa::BoxedUint; 5] = [group.p(), group.q(), group.g(), key.verifying_key().y(), key.x()];
-            return Ok(Self::Dsa(sequence(&[&integer(&[]), &numbers.map(|n| integer(&n.to_be_bytes())).concat()])));
-        }
-        let key = rsa::PrivateKey::new(&mut stream, rsa_bits).map_err(Error::new)?;
-        Ok(Self::Rsa(key.to_pkcs1_der().map_err(Error::new)?.as_bytes().into()))
+/// A key that has been paid for and whose randomness has been drawn, but which is not yet made.
+pub(super) struct Recipe {
+    kind: Kind,
+    stream: Stream,
+}
+
+enum Kind {
+    Rsa { bits: usize },
+    Ecdsa,
+    Dsa,
+    Ed25519,
+}
+
+impl Recipe {
+    pub fn new(context: &mut Context, kind: &str, rsa_bits: usize) -> Result<Self, Error> {
+        let (kind, steps) = match if context.is_fixed() { "ed25519" } else { kind } {
+            "ed25519" => (Kind::Ed25519, STEPS_PER_QUICK_KEY),
+            "ecdsa" => (Kind::Ecdsa, STEPS_PER_QUICK_KEY),
+            "dsa" => (Kind::Dsa, 4 * STEPS_PER_SEARCH_FOR_PRIMES),
+            _ => (Kind::Rsa { bits: rsa_bits }, (rsa_bits / 2048).pow(2) * STEPS_PER_SEARCH_FOR_PRIMES),
+        };
+        context.budget.spend(steps)?;
+        Ok(Self { kind, stream: Stream(blake3::Hasher::new_keyed(&context.random_bytes()?).finalize_xof()) })
     }
 
+    pub fn generate(mut self) -> Result<Key, Error> {
+        let mut secret = [0; 32];
+        self.stream.0.fill(&mut secret);
+        match self.kind {
+            Kind::Ed25519 => Ok(Key::Ed25519(secret)),
+            // One draw in four thousand million is not below the order of the curve.
+            Kind::Ecdsa => p256::ecdsa::SigningKey::from_slice(&secret)
+                .map_or_else(|_| self.generate(), |key| Ok(Key::from_p256(&key))),
+            Kind::Dsa => {
+                let Ok(group) =
+                    dsa::Components::try_generate_from_rng_with_key_size(&mut self.stream, dsa::KeySize::DSA_2048_256);
+                let Ok(key) = dsa::SigningKey::try_generate_from_rng_with_components(&mut self.stream, group.clone());
+                let numbers: [&dsa::BoxedUint; 5] = [group.p(), group.q(), group.g(), key.verifying_key().y(), key.x()];
+                Ok(Key::Dsa(sequence(&[&integer(&[]), &numbers.map(|n| integer(&n.to_be_bytes())).concat()])))
+            }
+            Kind::Rsa { bits } => {
+                let key = rsa::PrivateKey::new(&mut self.stream, bits).map_err(Error::new)?;
+                Ok(Key::Rsa(key.to_pkcs1_der().map_err(Error::new)?.as_bytes().into()))
+            }
+        }
+    }
+}
+
+impl Key {
     fn from_p256(key: &p256::ecdsa::SigningKey) -> Self {
         let point = bit_string(key.verifying_key().to_sec1_point(false).as_bytes());
         let (curve, point) = (element(explicit(0), &[&oid(P256)]), element(explicit(1), &[&point]));
@@ -157,8 +181,7 @@ impl Key {
     }
 
     /// None of the three schemes draws on randomness, so a fixed world stays fixed.
-    pub fn sign(&self, context: &mut Context, message: &[u8]) -> Result<Vec<u8>, Error> {
-        context.budget.spend(STEPS_PER_KEY_OPERATION)?;
+    pub fn sign(&self, message: &[u8]) -> Result<Vec<u8>, Error> {
         let signature = match self {
             Self::Rsa(der) => RsaKeyPair::from_der(der).ok().and_then(|key| {
                 let mut signature = vec![0; key.public().modulus_len()];

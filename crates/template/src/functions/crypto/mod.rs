@@ -7,11 +7,13 @@ mod certificate;
 mod der;
 mod key;
 mod password;
+mod x509;
 
 use std::borrow::Cow;
 
-use certificate::{Certificate, Request};
-use key::Key;
+use certificate::Certificate;
+use key::Recipe;
+use x509::Request;
 
 use crate::{Function, List, function};
 
@@ -30,27 +32,32 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function!("encryptAES", context, |password: &[u8], text: &[u8]| password::encrypt(context, password, text)?),
     function!("decryptAES", |password: &[u8], text: &[u8]| password::decrypt(password, text)?),
     function!("genPrivateKey", context, |kind: Cow<str>| match &*kind {
-        "" | "rsa" | "dsa" | "ecdsa" | "ed25519" => Key::generate(context, &kind, 4096)?.to_pem(),
+        "" | "rsa" | "dsa" | "ecdsa" | "ed25519" => Recipe::new(context, &kind, 4096)?.generate()?.to_pem(),
         _ => format!("Unknown type {kind}"),
     }),
     function!("buildCustomCert", |certificate: &[u8], key: &[u8]| Certificate::from_base64(certificate, key)?),
-    function!("genCA", context, |name: Cow<str>, days: i64| Request::authority(&name, days)
-        .issue(context, None, None)?),
+    function!("genCA", context, |name: Cow<str>, days: i64| {
+        Request::authority(context, &name, days).and_then(|request| Certificate::issue(context, request, None, None))?
+    }),
     function!("genCAWithKey", context, |name: Cow<str>, days: i64, key: &[u8]| {
-        Request::authority(&name, days).issue(context, Some(key), None)?
+        Request::authority(context, &name, days)
+            .and_then(|request| Certificate::issue(context, request, Some(key), None))?
     }),
     function!("genSelfSignedCert", context, |name: Cow<str>, ips: &List, hosts: &List, days: i64| {
-        Request::leaf(&name, ips, hosts, days)?.issue(context, None, None)?
+        Request::leaf(context, &name, ips, hosts, days)
+            .and_then(|request| Certificate::issue(context, request, None, None))?
     }),
     function!("genSelfSignedCertWithKey", context, |name: Cow<str>,
                                                     ips: &List,
                                                     hosts: &List,
                                                     days: i64,
                                                     key: &[u8]| {
-        Request::leaf(&name, ips, hosts, days)?.issue(context, Some(key), None)?
+        Request::leaf(context, &name, ips, hosts, days)
+            .and_then(|request| Certificate::issue(context, request, Some(key), None))?
     }),
     function!("genSignedCert", context, |name: Cow<str>, ips: &List, hosts: &List, days: i64, issuer: &Certificate| {
-        Request::leaf(&name, ips, hosts, days)?.issue(context, None, Some(issuer))?
+        Request::leaf(context, &name, ips, hosts, days)
+            .and_then(|request| Certificate::issue(context, request, None, Some(issuer)))?
     }),
     function!("genSignedCertWithKey", context, |name: Cow<str>,
                                                 ips: &List,
@@ -58,6 +65,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
                                                 days: i64,
                                                 issuer: &Certificate,
                                                 key: &[u8]| {
-        Request::leaf(&name, ips, hosts, days)?.issue(context, Some(key), Some(issuer))?
+        Request::leaf(context, &name, ips, hosts, days)
+            .and_then(|request| Certificate::issue(context, request, Some(key), Some(issuer)))?
     }),
 ];
