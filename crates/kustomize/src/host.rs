@@ -1,32 +1,27 @@
 //! What a build needs from outside its tree.
 
-use forelook_tree::Files;
-use forelook_yaml::Value;
+use forelook_tree::{Bytes, Files};
+use forelook_yaml::Str;
 
 use crate::GitBase;
 
 /// An entry of `helmCharts`, with its values files read.
 #[derive(Debug, Clone)]
 pub struct HelmChart<'a> {
-    pub name: &'a str,
-    pub source: ChartSource<'a>,
+    pub files: &'a Files,
+    /// The directory among `files` that holds `Chart.yaml`.
+    pub directory: &'a str,
     /// Empty if the release is to get a generated name.
     pub release_name: &'a str,
     pub name_template: &'a str,
     pub namespace: &'a str,
-    /// Lowest priority first, like `-f` files.
-    pub values: Vec<Value>,
+    /// The name and content of each values file, lowest priority first.
+    pub values: Vec<(Str, Bytes)>,
     pub api_versions: Vec<&'a str>,
     pub kube_version: &'a str,
     pub include_crds: bool,
     pub skip_hooks: bool,
     pub skip_tests: bool,
-}
-
-#[derive(Debug, Clone)]
-pub struct ChartSource<'a> {
-    pub files: &'a Files,
-    pub directory: &'a str,
 }
 
 /// A chart that is not in the tree.
@@ -58,8 +53,8 @@ pub trait Host {
         false
     }
 
-    /// The files of a chart, and the directory among them that holds `Chart.yaml`.
-    fn pull_chart(&self, _chart: ChartPull) -> Result<(Files, String), String> {
+    /// The files of a chart's archive, which has the chart in a directory of its name.
+    fn pull_chart(&self, _chart: ChartPull) -> Result<Files, String> {
         Err("chart repositories are not available here".into())
     }
 

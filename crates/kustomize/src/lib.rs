@@ -15,6 +15,7 @@ mod git_base;
 mod history;
 mod host;
 mod id;
+mod index;
 mod kustomization;
 mod label_selector;
 mod layer;
@@ -46,7 +47,7 @@ use context::Context;
 pub use error::{Error, Location, Note};
 use error::{Result, Site};
 pub use git_base::GitBase;
-pub use host::{ChartPull, ChartSource, HelmChart, Host, LocalOnly};
+pub use host::{ChartPull, HelmChart, Host, LocalOnly};
 pub use kustomization::FILE_NAMES;
 use kustomization::Kustomization;
 use layer::{Accumulated, Layer};
@@ -118,13 +119,15 @@ pub fn read_kustomization(files: &Files, directory: &str) -> Result<Option<Value
 
 /// Passes objects through a kustomization that names no files, such as a Helm post-renderer.
 ///
-/// A patch's effect can depend on how a value was spelled, so give objects as [`Dialect::Kustomize`] reads
-/// them, or use [`transform_text`].
-///
-/// [`Dialect::Kustomize`]: forelook_yaml::Dialect::Kustomize
+/// A patch's effect can depend on how a value was spelled. Here a string counts as quoted only if it has to be,
+/// and a null as a key with no value. [`transform_text`] is exact.
 pub fn transform(objects: Vec<Value>, kustomization: &Value) -> Result<Vec<Value>> {
     transform_resources(kustomization, |context| {
-        Ok(objects.into_iter().map(|object| Resource::new(object, Site::default(), context)).collect())
+        let resource = |mut object| {
+            round_trip::restore_quotes(&mut object);
+            Resource::new(object, Site::default(), context)
+        };
+        Ok(objects.into_iter().map(resource).collect())
     })
 }
 

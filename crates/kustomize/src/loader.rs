@@ -65,6 +65,14 @@ fn is_url(entry: &str) -> bool {
     ["http://", "https://"].iter().any(|scheme| strip_prefix_in_any_case(entry, scheme).is_some())
 }
 
+/// A URL without its user, password and query, any of which may be a credential.
+fn printable(url: &str) -> String {
+    let url = url.split('?').next().unwrap_or(url);
+    let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
+    let host_start = rest.split('/').next().and_then(|authority| authority.rfind('@')).map_or(0, |at| at + 1);
+    format!("{scheme}://{}", &rest[host_start..])
+}
+
 fn resolve_directory(files: &Files, directory: &str) -> Result<String> {
     match files.resolve(directory).map_err(Error::new)? {
         Some((resolved, Kind::Directory)) => Ok(resolved.into_owned()),
@@ -104,8 +112,8 @@ impl<'a> Loader<'a> {
 
     fn site(&self, path: &str) -> Site {
         let file = match &self.remote {
-            Some(base) if base.reference.is_empty() => format!("{}//{path}", base.repository).into(),
-            Some(base) => format!("{}//{path}?ref={}", base.repository, base.reference).into(),
+            Some(base) if base.reference.is_empty() => format!("{}//{path}", printable(&base.repository)).into(),
+            Some(base) => format!("{}//{path}?ref={}", printable(&base.repository), base.reference).into(),
             None => path.into(),
         };
         Site { file, line: 1 }
@@ -146,7 +154,7 @@ impl<'a> Loader<'a> {
         }
         let bytes = context.host.remote_file(entry).map_err(Error::new)?;
         context.budget.spend(bytes.len())?;
-        Ok(File { bytes: bytes.into(), site: Site { file: entry.into(), line: 1 } })
+        Ok(File { bytes: bytes.into(), site: Site { file: printable(entry).into(), line: 1 } })
     }
 
     fn read_resolved(&self, entry: &str, path: &str, context: &Context) -> Result<File> {
@@ -198,10 +206,11 @@ impl<'a> Loader<'a> {
         if let Some(earlier) =
             self.chain().filter_map(|loader| loader.address.as_ref()).find(|earlier| earlier.starts_with(entry))
         {
-            fail!("cycle among bases: `{entry}` is included from within `{earlier}`");
+            fail!("cycle among bases: `{}` is included from within `{}`", printable(entry), printable(earlier));
         }
         let files = context.host.git_repository(&base).map_err(Error::new)?;
-        let directory = resolve_directory(&files, &base.directory).map_err(|error| error.about(&base.repository))?;
+        let directory =
+            resolve_directory(&files, &base.directory).map_err(|error| error.about(printable(&base.repository)))?;
         Ok(Self { files, directory, remote: Some(base), address: Some(entry.into()), parent: Some(self) })
     }
 

@@ -1,6 +1,5 @@
 //! The objects of a build in order, with the indexes that keep lookups from scanning them.
 
-use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
@@ -8,43 +7,23 @@ use foldhash::fast::FixedState;
 use crate::context::Context;
 use crate::error::{Error, Result, fail};
 use crate::id::Id;
+use crate::index::Indexes;
+use crate::pattern::Pattern;
 use crate::resource::Resource;
-use crate::scalar;
 
 /// Up to this many objects, scanning is cheaper than indexing.
 const SCAN_LIMIT: usize = 16;
 
-/// Pairs of a key's hash and a slot. Entries are only ever added, so a lookup gives candidates to be checked.
-#[derive(Debug, Clone, Default)]
-struct Index(BTreeSet<(u64, usize)>);
-
-fn hash(first: &str, second: Option<&str>) -> u64 {
-    FixedState::default().hash_one((first, second))
-}
-
-impl Index {
-    fn slots(&self, key: u64) -> impl Iterator<Item = usize> {
-        self.0.range((key, 0)..=(key, usize::MAX)).map(|&(_, slot)| slot)
-    }
-}
-
-fn name_keys(slot: usize, resource: &Resource) -> impl Iterator<Item = (u64, usize)> {
-    let namespaces = |id| [None, Some(Id::effective_namespace(id)), Some(id.namespace)];
-    resource.ids().flat_map(move |id| namespaces(id).map(|namespace| (hash(id.name, namespace), slot)))
-}
-
-fn label_keys(slot: usize, resource: &Resource) -> impl Iterator<Item = (u64, usize)> {
-    let labels = resource.value["metadata"]["labels"].entries();
-    labels.iter().map(move |(key, value)| (hash(key, Some(&scalar::text(value))), slot))
+fn living(items: &[Resource], slots: &[usize]) -> Vec<usize> {
+    slots.iter().copied().filter(|&slot| !items[slot].is_deleted()).collect()
 }
 
 /// An object keeps its slot, even when deleted, until [`Self::into_vec`].
 #[derive(Debug, Clone, Default)]
 pub struct Resources {
     items: Vec<Resource>,
-    by_name: Option<Index>,
-    by_label: Option<Index>,
-    /// An edit has changed an identity since [`Self::check_unique`].
+    indexes: Indexes,
+    /// The slots whose identity an edit has changed since [`Self::check_unique`].
     renamed: Vec<usize>,
 }
 
@@ -82,26 +61,21 @@ impl Resources {
             let named = self.iter().filter(|(_, resource)| resource.ids().any(|id| id.name == name));
             return named.map(|(slot, _)| slot).collect();
         }
-        let items = &self.items;
-        let index = self.by_name.get_or_insert_with(|| {
-            Index(items.iter().enumerate().flat_map(|(slot, resource)| name_keys(slot, resource)).collect())
-        });
-        index.slots(hash(name, namespace)).filter(|&slot| !items[slot].is_deleted()).collect()
+        living(&self.items, self.indexes.named(&self.items, name, namespace))
     }
 
-    /// Candidates for having all of these labels.
-    pub fn labelled<'a>(&mut self, pairs: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<usize> {
-        let keys: Vec<u64> = pairs.map(|(key, value)| hash(key, Some(value))).collect();
-        if self.items.len() <= SCAN_LIMIT || keys.is_empty() {
+    /// Candidates for having had a name that matches, and for having all of `labels`.
+    pub fn matching<'a>(&mut self, name: &Pattern, labels: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<usize> {
+        if self.items.len() <= SCAN_LIMIT {
             return self.slots();
         }
-        let items = &self.items;
-        let index = self.by_label.get_or_insert_with(|| {
-            Index(items.iter().enumerate().flat_map(|(slot, resource)| label_keys(slot, resource)).collect())
-        });
-        let is_rare = |&&key: &&u64| index.slots(key).nth(SCAN_LIMIT).is_none();
-        let key = *keys.iter().find(is_rare).unwrap_or(&keys[0]);
-        index.slots(key).filter(|&slot| !items[slot].is_deleted()).collect()
+        if let Some(prefixes) = name.prefixes() {
+            return living(&self.items, &self.indexes.named_from(&self.items, &prefixes));
+        }
+        match self.indexes.labelled(&self.items, labels) {
+            Some(slots) => living(&self.items, slots),
+            None => self.slots(),
+        }
     }
 
     /// The objects that have or once had the identity `id`.
@@ -120,8 +94,8 @@ impl Resources {
             return (0..self.items.len()).find(|&other| is_twin(&self.items, other));
         }
         let id = self.items[slot].id();
-        let (name, namespace) = (id.name.to_owned(), id.effective_namespace().to_owned());
-        self.ever_named(&name, Some(&namespace)).into_iter().find(|&other| is_twin(&self.items, other))
+        let namesakes = self.indexes.named(&self.items, id.name, Some(id.effective_namespace()));
+        namesakes.iter().copied().find(|&other| is_twin(&self.items, other))
     }
 
     pub fn check_has_no_twin(&mut self, slot: usize) -> Result<()> {
@@ -154,12 +128,7 @@ impl Resources {
     }
 
     fn reindex(&mut self, slot: usize) {
-        if let Some(index) = &mut self.by_name {
-            index.0.extend(name_keys(slot, &self.items[slot]));
-        }
-        if let Some(index) = &mut self.by_label {
-            index.0.extend(label_keys(slot, &self.items[slot]));
-        }
+        self.indexes.update(slot, &self.items[slot]);
     }
 
     /// Runs an arbitrary edit on one object.
@@ -184,7 +153,7 @@ impl Resources {
 
     /// Runs an edit on every object. Indexes are rebuilt when next needed.
     pub fn edit_all(&mut self, context: &Context, mut edit: impl FnMut(&mut Resource) -> Result<()>) -> Result<()> {
-        (self.by_name, self.by_label) = (None, None);
+        self.indexes = Indexes::default();
         self.slots().into_iter().try_for_each(|slot| self.edit(slot, context, &mut edit))
     }
 

@@ -11,7 +11,11 @@ pub fn settle(value: &mut Value) -> Result<()> {
     settle_in(value, false)
 }
 
-/// Between braces, `in_flow`, a scalar with no text is written as `''` and so is not read back as null.
+/// Between braces, an empty scalar or a timestamp gets quotes when it is written, and is read back as a string.
+fn is_quoted_in_flow(text: &str) -> bool {
+    text.is_empty() || text.contains(':')
+}
+
 fn settle_in(value: &mut Value, in_flow: bool) -> Result<()> {
     match value {
         Value::Map(map) => {
@@ -28,7 +32,8 @@ fn settle_in(value: &mut Value, in_flow: bool) -> Result<()> {
         Value::Null if in_flow => *value = "".into(),
         Value::Verbatim(_) => {
             let scalar = Scalar::of(value).expect("it is a scalar");
-            *value = Scalar { quoted: scalar.quoted || (in_flow && scalar.text.is_empty()), ..scalar }.settle()?;
+            *value =
+                Scalar { quoted: scalar.quoted || (in_flow && is_quoted_in_flow(&scalar.text)), ..scalar }.settle()?;
             settle_in(value, false)?;
         }
         Value::Float(number) if !number.is_finite() => {
@@ -110,6 +115,15 @@ pub fn spell_as_yaml(value: &mut Value) {
         Value::Uint(integer) => number(*integer as f64),
         Value::Float(float) => number(*float),
         _ => None,
+    });
+}
+
+/// Marks the strings of a settled value that cannot have been written without quotes.
+pub fn restore_quotes(value: &mut Value) {
+    scalar::for_each(value, &mut |scalar| {
+        if let Some(text) = scalar.as_str().filter(|text| needs_quotes(text)) {
+            *scalar = Value::quoted(text);
+        }
     });
 }
 

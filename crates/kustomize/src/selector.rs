@@ -53,7 +53,7 @@ impl Selector {
     pub fn candidates(&self, resources: &mut Resources) -> Vec<usize> {
         match self.name.literal() {
             Some(name) => resources.ever_named(name, self.namespace.literal()),
-            None => resources.labelled(self.labels.required_pairs()),
+            None => resources.matching(&self.name, self.labels.required_pairs()),
         }
     }
 

@@ -1,13 +1,14 @@
 //! `helmCharts`: finds each chart and its values, and has the host render it.
 
-use forelook_yaml::{Dialect, Map, Value};
+use forelook_tree::{Bytes, path};
+use forelook_yaml::{Dialect, Map, Value, to_yaml};
 
 use crate::error::{Error, Result, Site, each, fail};
-use crate::host::{ChartPull, ChartSource, HelmChart};
+use crate::host::{ChartPull, HelmChart};
 use crate::loader::File;
 use crate::patch::merge::merge;
 use crate::resource::{FROM_HELM, Resource};
-use crate::{Layer, manifest, round_trip};
+use crate::{Layer, manifest, origin, round_trip};
 
 /// An entry of the deprecated `helmChartInflationGenerator` as one of `helmCharts`.
 pub fn modernize(old: &Value) -> Value {
@@ -37,24 +38,29 @@ pub fn inflate(layer: &Layer, fields: &Value, chart_home: &str, namespace: &str,
     let versioned =
         if version.is_empty() || repository.is_empty() { String::new() } else { format!("{name}-{version}/") };
     let local = format!("{home}/{versioned}{name}");
-    let (files, directory) = match layer.loader.find_directory(&local, layer.context.options) {
-        Some(directory) => (layer.loader.files().clone(), directory),
+    let in_tree = layer.loader.find_directory(&local, layer.context.options);
+    let pulled = match in_tree {
+        Some(_) => None,
         None if repository.is_empty() => fail!("there is no chart at `{local}`, and no `repo` to pull it from"),
-        None => host.pull_chart(ChartPull { repository, name, version, devel: is_on("devel") }).map_err(Error::new)?,
-    };
-    let source = ChartSource { files: &files, directory: &directory };
-    let base = match fields["valuesFile"].text() {
-        "" if layer.loader.find_directory(&local, layer.context.options).is_none() => {
-            File::read(&files, &forelook_tree::path::child(&directory, "values.yaml"))?
+        None => {
+            Some(host.pull_chart(ChartPull { repository, name, version, devel: is_on("devel") }).map_err(Error::new)?)
         }
-        "" => layer.read(&format!("{local}/values.yaml"))?,
-        path => layer.read(path).map_err(|error| error.in_field("valuesFile"))?,
     };
-    let mut values = vec![combine_values(&base, fields, layer)?];
-    each(fields, "additionalValuesFiles", |path| layer.read(path.text())?.parse().map(|more| values.push(more)))?;
+    let default_values = format!("{local}/values.yaml");
+    let values_path = Some(fields["valuesFile"].text()).filter(|path| !path.is_empty()).unwrap_or(&default_values);
+    // kustomize unpacks a pulled chart into the tree, where `valuesFile` can name its files.
+    let base = match (&pulled, path::strip(&origin::join("", &local), &origin::join("", values_path))) {
+        (Some(files), Some(within)) => File::read(files, &path::child(name, within)),
+        _ => layer.read(values_path),
+    };
+    let base = base.map_err(|error| error.in_field("valuesFile"))?;
+    let mut values = vec![(base.site.file.clone(), combine_values(&base, fields, layer)?)];
+    each(fields, "additionalValuesFiles", |path| {
+        layer.read(path.text()).map(|file| values.push((file.site.file, file.bytes)))
+    })?;
     let chart = HelmChart {
-        name,
-        source,
+        files: pulled.as_ref().unwrap_or(layer.loader.files()),
+        directory: in_tree.as_deref().unwrap_or(name),
         release_name: fields["releaseName"].text(),
         name_template: fields["nameTemplate"].text(),
         namespace: Some(fields["namespace"].text()).filter(|own| !own.is_empty()).unwrap_or(namespace),
@@ -75,11 +81,11 @@ pub fn inflate(layer: &Layer, fields: &Value, chart_home: &str, namespace: &str,
 }
 
 /// The values file and `valuesInline`, combined as `valuesMerge` says.
-fn combine_values(file: &File, fields: &Value, layer: &Layer) -> Result<Value> {
+fn combine_values(file: &File, fields: &Value, layer: &Layer) -> Result<Bytes> {
     let (mut inline, mode) = (fields["valuesInline"].clone(), fields["valuesMerge"].text());
     match mode {
-        "" | "override" | "merge" | "replace" if inline.entries().is_empty() => return file.parse(),
-        "replace" => return Ok(inline),
+        "" | "override" | "merge" | "replace" if inline.entries().is_empty() => return Ok(file.bytes.clone()),
+        "replace" => return Ok(to_yaml(&inline).into()),
         "" | "override" | "merge" => round_trip::spell_as_yaml(&mut inline),
         _ => fail!("`valuesMerge` must be override, merge or replace"),
     }
@@ -91,5 +97,5 @@ fn combine_values(file: &File, fields: &Value, layer: &Layer) -> Result<Value> {
         merge(&mut combined, winner, &layer.context.openapi).map_err(|error| error.about("valuesInline"))?;
     }
     round_trip::settle(&mut combined).map_err(|error| error.about("values"))?;
-    Ok(combined)
+    Ok(to_yaml(&combined).into())
 }

@@ -53,3 +53,13 @@ pub(super) fn refold(text: &str) -> String {
     }
     refolded + rest
 }
+
+/// Between brackets, kustomize writes a timestamp that has a colon in quotes, which leaves it a string.
+pub(super) fn quote_time_of_day(item: &mut Value) {
+    if let Value::Verbatim(text) = item
+        && text.contains(':')
+        && !text.starts_with('"')
+    {
+        *item = Value::quoted(text);
+    }
+}

@@ -257,7 +257,10 @@ impl<'t> Builder<'t> for ValueBuilder<'t> {
         }
     }
 
-    fn close_list(&mut self, list: Open<'t>, _: Option<usize>) -> Value {
+    fn close_list(&mut self, list: Open<'t>, flow_end: Option<usize>) -> Value {
+        if flow_end.is_some() && self.dialect == Dialect::Kustomize {
+            self.items[list.first_child..].iter_mut().for_each(spelling::quote_time_of_day);
+        }
         let items = self.items.drain(list.first_child..).collect();
         self.close(&list, items)
     }

@@ -1,20 +1,24 @@
 //! `forelook kustomize`: one kustomization, with the arguments and the output of `kustomize build`.
 
+mod host;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use forelook_kustomize::{Built, GitBase, LocalOnly, Location, Options};
+use forelook_kustomize::{Built, GitBase, Location, Options};
 use forelook_object::schema::{self, Scope};
 use forelook_tree::{Files, MemoryTree};
 
 use crate::diagnostic::{Diagnostic, Place};
 use crate::output;
+use crate::source_options::SourceOptions;
 
 /// Of a long chain of bases, the innermost say the most.
 const MAX_NOTES: usize = 8;
 
 #[derive(clap::Args)]
+#[command(args_override_self = true)]
 pub struct Args {
     /// The directory of a kustomization, or its address in a Git repository
     #[arg(default_value = ".")]
@@ -35,6 +39,12 @@ pub struct Args {
     /// Label every object with app.kubernetes.io/managed-by
     #[arg(long)]
     enable_managedby_label: bool,
+
+    #[command(flatten, next_help_heading = "Helm")]
+    helm: host::HelmArgs,
+
+    #[command(flatten)]
+    sources: SourceOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -59,7 +69,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         legacy_order: args.reorder == Reorder::Legacy,
         managed_by_label: args.enable_managedby_label,
     };
-    let host = LocalOnly;
+    let host = host::Host::new(&args.helm, &args.sources);
     let objects = if GitBase::parse(&args.dir).is_some() {
         let nothing = Files::new(MemoryTree::default());
         forelook_kustomize::build_remote(&args.dir, &options, &host).map_err(|error| diagnose(&error, &nothing))?
@@ -129,7 +139,10 @@ fn excerpt(at: &Location, files: &Files) -> Option<(String, std::ops::Range<usiz
     let has_secret_object = text.lines().any(|line| line.contains("kind") && line.contains("Secret"));
     let is_yaml =
         at.file.ends_with("Kustomization") || [".yaml", ".yml", ".json"].iter().any(|end| at.file.ends_with(end));
-    if !is_yaml || has_secret_object || (text.contains("secretGenerator") && line.contains('=')) {
+    if !is_yaml
+        || has_secret_object
+        || (text.contains("secretGenerator") && (line.contains('=') || text.contains("literals")))
+    {
         return None;
     }
     let start = line.char_indices().nth(at.column - 1).map_or(line.len(), |(offset, _)| offset);

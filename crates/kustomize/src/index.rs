@@ -1,0 +1,101 @@
+//! Indexes from names and labels to slots. Entries are only ever added, so a lookup gives candidates to be checked.
+
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
+use forelook_yaml::Str;
+
+use crate::resource::Resource;
+use crate::scalar;
+
+/// Each is built when it is first asked.
+#[derive(Debug, Clone, Default)]
+pub struct Indexes {
+    by_name: Option<Slots>,
+    by_label: Option<Slots>,
+    names_in_order: Option<BTreeSet<(Str, usize)>>,
+}
+
+/// Ascending slots by the hash of a key. Most keys have one slot, which needs no allocation.
+#[derive(Debug, Clone, Default)]
+struct Slots(HashMap<u64, smallvec::SmallVec<[usize; 2]>>);
+
+fn hash(first: &str, second: Option<&str>) -> u64 {
+    FixedState::default().hash_one((first, second))
+}
+
+impl Slots {
+    fn of(items: &[Resource], add: fn(&mut Self, usize, &Resource)) -> Self {
+        let mut slots = Self::default();
+        items.iter().enumerate().for_each(|(slot, resource)| add(&mut slots, slot, resource));
+        slots
+    }
+
+    fn get(&self, first: &str, second: Option<&str>) -> &[usize] {
+        self.0.get(&hash(first, second)).map_or(&[], |slots| slots)
+    }
+
+    fn add(&mut self, first: &str, second: Option<&str>, slot: usize) {
+        let slots = self.0.entry(hash(first, second)).or_default();
+        if let Err(position) = slots.binary_search(&slot) {
+            slots.insert(position, slot);
+        }
+    }
+
+    fn add_names(&mut self, slot: usize, resource: &Resource) {
+        for id in resource.ids() {
+            self.add(id.name, None, slot);
+            self.add(id.name, Some(id.effective_namespace()), slot);
+            if id.cluster_scoped && !id.namespace.is_empty() {
+                self.add(id.name, Some(id.namespace), slot);
+            }
+        }
+    }
+
+    fn add_labels(&mut self, slot: usize, resource: &Resource) {
+        for (key, value) in resource.value["metadata"]["labels"].entries() {
+            self.add(key, Some(&scalar::text(value)), slot);
+        }
+    }
+}
+
+fn names((slot, resource): (usize, &Resource)) -> impl Iterator<Item = (Str, usize)> {
+    resource.ids().map(move |id| (id.name.into(), slot))
+}
+
+impl Indexes {
+    /// Takes note of a new or changed object.
+    pub fn update(&mut self, slot: usize, resource: &Resource) {
+        self.by_name.iter_mut().for_each(|index| index.add_names(slot, resource));
+        self.by_label.iter_mut().for_each(|index| index.add_labels(slot, resource));
+        self.names_in_order.iter_mut().for_each(|index| index.extend(names((slot, resource))));
+    }
+
+    pub fn named(&mut self, items: &[Resource], name: &str, namespace: Option<&str>) -> &[usize] {
+        self.by_name.get_or_insert_with(|| Slots::of(items, Slots::add_names)).get(name, namespace)
+    }
+
+    /// Those with the rarest of the labels, or `None` if no label is given.
+    pub fn labelled<'a>(
+        &mut self,
+        items: &[Resource],
+        labels: impl Iterator<Item = (&'a str, &'a str)>,
+    ) -> Option<&[usize]> {
+        let mut labels = labels.peekable();
+        labels.peek()?;
+        let index = &*self.by_label.get_or_insert_with(|| Slots::of(items, Slots::add_labels));
+        labels.map(|(key, value)| index.get(key, Some(value))).min_by_key(|slots| slots.len())
+    }
+
+    /// Those with a name that starts with one of the prefixes.
+    pub fn named_from(&mut self, items: &[Resource], prefixes: &[String]) -> Vec<usize> {
+        let index = &*self.names_in_order.get_or_insert_with(|| items.iter().enumerate().flat_map(names).collect());
+        let from = |prefix: &'_ String| {
+            let rest = index.range((Str::from(prefix.as_str()), 0)..);
+            rest.take_while(|(name, _)| name.starts_with(prefix.as_str())).map(|&(_, slot)| slot).collect::<Vec<_>>()
+        };
+        prefixes.iter().flat_map(from).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
