@@ -4,6 +4,7 @@ use forelook_yaml::{List, Map, Str, Value};
 
 use crate::error::{Result, fail};
 use crate::id::Gvk;
+use crate::limits;
 use crate::resource::Resource;
 use crate::scalar::{self, Scalar, Tag};
 
@@ -41,6 +42,9 @@ impl FieldSpec {
 
     pub fn visit_any_kind(&self, object: &mut Value, create: Create, visit: Visit) -> Result<()> {
         let path = self.path.strip_prefix('/').unwrap_or(&self.path);
+        if path.len() > limits::NESTING {
+            limits::check_nesting(path.matches('/').count())?;
+        }
         let create = if self.create { create } else { Create::Nothing };
         walk(object, Some(path), create, visit).map_err(|error| error.about(format_args!("field `{path}`")))
     }

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use forelook_yaml::Str;
 
+use crate::pattern::Piece;
 use crate::resource::Resource;
 use crate::scalar;
 
@@ -89,13 +90,34 @@ impl Indexes {
         labels.map(|(key, value)| index.get(key, Some(value))).min_by_key(|slots| slots.len())
     }
 
-    /// Those with a name that starts with one of the prefixes.
-    pub fn named_from(&mut self, items: &[Resource], prefixes: &[String]) -> Vec<usize> {
+    /// Those with a name that fits one of the alternatives as far as its first `.*`.
+    pub fn named_like(&mut self, items: &[Resource], alternatives: &[Vec<Piece>]) -> Vec<usize> {
         let index = &*self.names_in_order.get_or_insert_with(|| items.iter().enumerate().flat_map(names).collect());
-        let from = |prefix: &'_ String| {
-            let rest = index.range((Str::from(prefix.as_str()), 0)..);
-            rest.take_while(|(name, _)| name.starts_with(prefix.as_str())).map(|&(_, slot)| slot).collect::<Vec<_>>()
-        };
-        prefixes.iter().flat_map(from).collect::<BTreeSet<_>>().into_iter().collect()
+        let from = |start: &str| index.range((Str::from(start), 0)..);
+        let mut pending: Vec<(String, &[Piece])> =
+            alternatives.iter().map(|pieces| (String::new(), &pieces[..])).collect();
+        let mut slots = Vec::new();
+        while let Some((mut prefix, pieces)) = pending.pop() {
+            match pieces {
+                [] => slots.extend(from(&prefix).take_while(|(name, _)| *name == prefix).map(|&(_, slot)| slot)),
+                [Piece::AnyRun, ..] => {
+                    slots.extend(from(&prefix).take_while(|(name, _)| name.starts_with(&prefix)).map(|&(_, slot)| slot))
+                }
+                [Piece::Char(c), rest @ ..] => {
+                    prefix.push(*c);
+                    pending.push((prefix, rest));
+                }
+                // Only the characters that some name has here are tried.
+                [Piece::AnyChar, rest @ ..] => {
+                    let first_from =
+                        |c: char| from(&format!("{prefix}{c}")).next()?.0.strip_prefix(&prefix)?.chars().next();
+                    let present = std::iter::successors(first_from('\0'), |&c| first_from((c..=char::MAX).nth(1)?));
+                    pending.extend(present.map(|c| (format!("{prefix}{c}"), rest)));
+                }
+            }
+        }
+        slots.sort_unstable();
+        slots.dedup();
+        slots
     }
 }

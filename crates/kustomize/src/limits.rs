@@ -11,14 +11,36 @@ pub const BASE_DEPTH: usize = 100;
 /// Kustomizations read in one build, counting each time that a base is used.
 const KUSTOMIZATIONS: usize = 20_000;
 /// Objects and patches read or generated in one build.
-pub const OBJECTS: usize = 200_000;
+pub const OBJECTS: usize = 100_000;
 /// Levels of maps and lists in an object.
 pub const NESTING: usize = 1_000;
+/// Items in a list that a patch merges by key, which takes quadratic time.
+pub const MERGED_ITEMS: usize = 5_000;
 /// The size in memory of all that a build reads, generates and copies.
 const MEBIBYTES: usize = 384;
 
 const ENTRY_SIZE: usize = 40;
 const ALLOCATION_SIZE: usize = 32;
+
+pub fn check_nesting(depth: usize) -> Result<()> {
+    if depth > NESTING {
+        fail!("an object passes the limit of {NESTING} levels of nesting");
+    }
+    Ok(())
+}
+
+/// Refuses a text whose tree could pass the limit by itself, before that tree is built.
+pub fn check_before_parsing(text: &[u8]) -> Result<()> {
+    let size = |byte: &u8| match byte {
+        b',' | b'\n' => 2 * ENTRY_SIZE,
+        b'{' | b'[' | b'-' | b':' => ENTRY_SIZE + ALLOCATION_SIZE,
+        _ => 1,
+    };
+    if text.len() > 1 << 20 && text.iter().map(size).sum::<usize>() > MEBIBYTES << 20 {
+        fail!("read as YAML, this file could pass the limit of {MEBIBYTES} MiB of data");
+    }
+    Ok(())
+}
 
 #[derive(Debug, Default)]
 pub struct Budget {
@@ -56,9 +78,7 @@ impl Budget {
 
     /// Pays for a copy of `value` that is placed `depth` levels down.
     pub fn spend_on(&self, value: &Value, depth: usize) -> Result<()> {
-        if depth > NESTING {
-            fail!("an object passes the limit of {NESTING} levels of nesting");
-        }
+        check_nesting(depth)?;
         match value {
             Value::Str(text) | Value::Verbatim(text) => self.spend(text.len()),
             Value::List(items) => {

@@ -23,6 +23,7 @@ impl File {
     }
 
     pub fn text(&self) -> Result<Cow<'_, str>> {
+        limits::check_before_parsing(&self.bytes).map_err(|error| error.at(&self.site))?;
         forelook_yaml::decode(&self.bytes).map_err(|error| Error::syntax(&error, &self.site))
     }
 

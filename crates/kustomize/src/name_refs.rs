@@ -8,6 +8,7 @@ use crate::context::Context;
 use crate::error::{Error, Result, fail};
 use crate::field_spec::{Create, FieldSpec};
 use crate::id::{Gvk, NO_NAMESPACE};
+use crate::limits::Budget;
 use crate::resource::{self, Resource};
 use crate::scalar::{self, Tag};
 
@@ -68,7 +69,7 @@ pub fn fix(resources: &mut [Resource], config: &Config, context: &Context) -> Re
             continue;
         }
         let mut value = std::mem::take(&mut resources[slot].value);
-        let fixed = Referrer::new(&resources[slot], &value, resources, &index)
+        let fixed = Referrer::new(&resources[slot], &value, resources, &index, &context.budget)
             .and_then(|referrer| specs.iter().try_for_each(|(kind, spec)| referrer.fix(&mut value, kind, spec)));
         let resource = &mut resources[slot];
         resource.value = value;
@@ -85,10 +86,17 @@ struct Referrer<'a> {
     /// The effective namespaces that it can refer into. `None` for a cluster-scoped object, which sees them all.
     visible: Option<Vec<Str>>,
     role_kind: Option<Gvk>,
+    budget: &'a Budget,
 }
 
 impl<'a> Referrer<'a> {
-    fn new(resource: &'a Resource, value: &Value, all: &'a [Resource], index: &'a Index) -> Result<Self> {
+    fn new(
+        resource: &'a Resource,
+        value: &Value,
+        all: &'a [Resource],
+        index: &'a Index,
+        budget: &'a Budget,
+    ) -> Result<Self> {
         let id = resource.id();
         let mut visible: Vec<Str> = vec![NO_NAMESPACE.into(), id.effective_namespace().into()];
         let subjects = if id.kind == "RoleBinding" { value["subjects"].items() } else { &[] };
@@ -105,7 +113,7 @@ impl<'a> Referrer<'a> {
         }
         let role = |field| value["roleRef"].get(field).map(scalar::text);
         let role_kind = role("apiGroup").zip(role("kind")).map(|(group, kind)| Gvk::new(&group, "", &kind));
-        Ok(Self { resource, all, index, visible: (!id.cluster_scoped).then_some(visible), role_kind })
+        Ok(Self { resource, all, index, visible: (!id.cluster_scoped).then_some(visible), role_kind, budget })
     }
 
     fn fix(&self, value: &mut Value, kind: &Gvk, spec: &FieldSpec) -> Result<()> {
@@ -201,6 +209,7 @@ impl<'a> Referrer<'a> {
             }
         }
         let Some(&first) = candidates.first() else { return Ok(None) };
+        self.budget.spend(first.id().name.len() + first.id().namespace.len())?;
         let differs = |other: &&&Resource| {
             other.id().name != first.id().name || (needs_namespace && other.id().namespace != first.id().namespace)
         };

@@ -69,7 +69,8 @@ pub fn record_transformer(origin: &str, resources: &mut Resources, context: &Con
         };
         resource.set_string_map("annotations", resource.string_map("annotations"));
         resource.annotate(key, &text);
-        context.budget.spend(item.len())
+        // The whole list is copied each time, which costs time but no lasting memory.
+        context.budget.spend(item.len() + text.len() / 16)
     })
 }
 

@@ -56,16 +56,6 @@ impl Pattern {
         if let Self::Exactly(text) = self { Some(text) } else { None }
     }
 
-    /// Texts with one of which every match starts, if that is known.
-    pub fn prefixes(&self) -> Option<Vec<String>> {
-        let Self::Simple(alternatives) = self else { return None };
-        let character = |piece: &Piece| if let Piece::Char(c) = piece { Some(*c) } else { None };
-        let prefix = |pieces: &Vec<Piece>| {
-            Some(pieces.iter().map_while(character).collect::<String>()).filter(|prefix| !prefix.is_empty())
-        };
-        alternatives.iter().map(prefix).collect()
-    }
-
     pub fn matches(&self, text: &str) -> bool {
         match self {
             Self::Anything => true,

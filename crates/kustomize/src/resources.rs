@@ -8,11 +8,13 @@ use crate::context::Context;
 use crate::error::{Error, Result, fail};
 use crate::id::Id;
 use crate::index::Indexes;
-use crate::pattern::Pattern;
+use crate::pattern::{Pattern, Piece};
 use crate::resource::Resource;
 
 /// Up to this many objects, scanning is cheaper than indexing.
 const SCAN_LIMIT: usize = 16;
+/// About the bytes that an edit adds to an object's history and to the indexes.
+const EDIT_COST: usize = 64;
 
 fn living(items: &[Resource], slots: &[usize]) -> Vec<usize> {
     slots.iter().copied().filter(|&slot| !items[slot].is_deleted()).collect()
@@ -69,8 +71,10 @@ impl Resources {
         if self.items.len() <= SCAN_LIMIT {
             return self.slots();
         }
-        if let Some(prefixes) = name.prefixes() {
-            return living(&self.items, &self.indexes.named_from(&self.items, &prefixes));
+        if let Pattern::Simple(alternatives) = name
+            && !alternatives.iter().any(|pieces| pieces.first() == Some(&Piece::AnyRun))
+        {
+            return living(&self.items, &self.indexes.named_like(&self.items, alternatives));
         }
         match self.indexes.labelled(&self.items, labels) {
             Some(slots) => living(&self.items, slots),
@@ -144,6 +148,7 @@ impl Resources {
         let before = fingerprint(resource.id());
         edit(resource).map_err(|error| resource.blame(error))?;
         resource.refresh(context);
+        context.budget.spend(EDIT_COST + resource.id().name.len() + resource.id().namespace.len())?;
         if fingerprint(resource.id()) != before {
             self.renamed.push(slot);
         }

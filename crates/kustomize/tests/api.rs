@@ -107,6 +107,22 @@ fn deep_and_repeated_bases_are_refused() {
 }
 
 #[test]
+fn input_that_would_take_too_much_is_refused() {
+    let with = |fields: &str, object: &str| {
+        files([("kustomization.yaml", &*format!("resources: [a.yaml]\n{fields}")), ("a.yaml", object)])
+    };
+    assert_refused(with("", &format!("[{}]", "{a},".repeat(3_000_000))), "", "MiB of data");
+    let deep_labels =
+        format!("labels: [{{pairs: {{a: b}}, fields: [{{create: true, path: {}b}}]}}]", "b/".repeat(2000));
+    assert_refused(with(&deep_labels, WIDGET), "", "levels of nesting");
+    let pod = format!(
+        "{{apiVersion: v1, kind: Pod, metadata: {{name: p}}, spec: {{volumes: [{}]}}}}",
+        "{name: a},".repeat(6000)
+    );
+    assert_refused(with("patches: [{path: a.yaml}]", &pod), "", "limit of 5000 items");
+}
+
+#[test]
 fn growth_by_copying_is_refused() {
     let with = |kustomization: String| {
         files([("kustomization.yaml", &*format!("resources: [a.yaml]\n{kustomization}")), ("a.yaml", WIDGET)])

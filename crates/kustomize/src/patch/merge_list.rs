@@ -7,6 +7,7 @@ use forelook_yaml::{List, Str, Value};
 
 use super::merge::{self, DIRECTIVE, Directive, Patch, Winner};
 use crate::error::{Result, fail};
+use crate::limits::MERGED_ITEMS;
 use crate::openapi::{OpenApi, Schema};
 use crate::scalar::{self, Scalar, Tag};
 
@@ -35,6 +36,9 @@ pub fn merge_items<'s>(target: &mut List, patch: Patch, schema: Schema<'s>, open
     }
     let itself = matches!(patch, Patch::Itself);
     let mut given = if let Patch::Given(Value::List(given)) = patch { Some(given) } else { None };
+    if target.len() + given.as_ref().map_or(0, |given| given.len()) > MERGED_ITEMS {
+        fail!("a list that is merged by key passes the limit of {MERGED_ITEMS} items");
+    }
     let (fields, keys) = distinct_keys(&fields, given.iter().flat_map(|given| given.iter()).chain(target.iter()));
     let mut merged = List::new();
     for key in &keys {

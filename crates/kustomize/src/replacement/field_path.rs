@@ -101,7 +101,8 @@ pub fn find<'v>(mut value: &'v Value, steps: &[String]) -> Result<Option<&'v Val
 
 /// The one scalar at a path, made empty if it was not there.
 pub fn find_or_create<'v>(mut value: &'v mut Value, steps: &[String]) -> Result<&'v mut Value> {
-    let steps: Vec<&str> = meaningful(steps).take(crate::limits::NESTING).collect();
+    let steps: Vec<&str> = meaningful(steps).collect();
+    crate::limits::check_nesting(steps.len())?;
     for (depth, text) in steps.iter().enumerate() {
         if scalar::is_null(value) {
             *value = Value::Map(Map::new());

@@ -163,16 +163,18 @@ fn write_targets(source: &mut Source, target: &Value, resources: &mut Resources,
 
 fn write(object: &mut Value, steps: &[String], value: &Value, options: &Value, context: &Context) -> Result<()> {
     let create = Some(value).filter(|_| options["create"] == Value::Bool(true));
-    context.budget.spend_on(&Value::Null, steps.len())?;
+    crate::limits::check_nesting(steps.len())?;
     if embedded::write(object, steps, value, create, &context.budget)? {
         return Ok(());
     }
     let visit = &mut |place: &mut Value| {
+        context.budget.spend_on(value, steps.len())?;
+        context.budget.spend(2 * scalar::text(place).len())?;
         match delimiter(options) {
             Some((delimiter, index)) => set_part(place, &scalar::text_unless_null(value), delimiter, index)?,
             None => set(place, value),
         }
-        context.budget.spend_on(place, steps.len())
+        Ok(())
     };
     if (Matcher { create, visit }).run(object, steps)? == 0 {
         fail!(
@@ -197,13 +199,14 @@ fn set_part(place: &mut Value, part: &str, delimiter: &str, index: i64) -> Resul
         fail!("a `delimiter` needs a scalar, but there is {}", place.kind());
     }
     let old = scalar::text(place);
-    let mut parts: Vec<&str> = old.split(delimiter).collect();
-    match usize::try_from(index) {
-        Err(_) => parts.insert(0, part),
-        Ok(index) if index >= parts.len() => parts.push(part),
-        Ok(index) => parts[index] = part,
-    }
-    let joined = parts.join(delimiter);
+    let joined = match usize::try_from(index).map(|index| old.split(delimiter).nth(index)) {
+        Err(_) => [part, delimiter, &old].concat(),
+        Ok(None) => [&old, delimiter, part].concat(),
+        Ok(Some(replaced)) => {
+            let start = replaced.as_ptr().addr() - old.as_ptr().addr();
+            [&old[..start], part, &old[start + replaced.len()..]].concat()
+        }
+    };
     set(place, &joined.into());
     Ok(())
 }
