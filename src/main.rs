@@ -23,6 +23,12 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    // All work is on the one thread: the allocator would set up pages of every size for a second.
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run);
+    thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(ExitCode::FAILURE)
+}
+
+fn run() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(usage) => {
@@ -31,14 +37,10 @@ fn main() -> ExitCode {
             return if usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         }
     };
-    let run = move || {
-        cli.command.run().unwrap_or_else(|error| {
-            diagnostic::print_error(&error);
-            ExitCode::FAILURE
-        })
-    };
-    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run);
-    thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(ExitCode::FAILURE)
+    cli.command.run().unwrap_or_else(|error| {
+        diagnostic::print_error(&error);
+        ExitCode::FAILURE
+    })
 }
 
 /// Starts the worker threads; 0 means one per core. A command that has parallel work calls this first.
