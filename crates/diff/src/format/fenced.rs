@@ -1,14 +1,17 @@
 //! The formats that are read as a diff: unified, and by field for the code fences of GitHub, GitLab and Gitea.
 
+use forelook_object::FieldPath;
+use forelook_yaml::Value;
+
 use super::budget::{Page, Rank};
 use super::excerpt::{self, Hunk, Line, Mark};
 use super::safety::push_line;
 use super::view::{Section, View, notes};
 use super::words::count;
 use super::{Style, document};
-use crate::Edit;
 use crate::compare::crd;
 use crate::report::{Change, Status};
+use crate::{Edit, FieldChange};
 
 /// How lines start that a forge's highlighter shows as a path, as a label and as a remark.
 pub struct Prefixes {
@@ -42,16 +45,19 @@ pub fn write_unified(view: &View, style: &Style) -> String {
 
 pub fn write_by_field(view: &View, style: &Style, prefixes: &Prefixes) -> String {
     write(view, style, prefixes, |_, change, mut lines| {
-        let id = &change.id;
-        let label =
-            format!("{} {}/{}/{}", prefixes.label, change.latest()["apiVersion"].text(), id.kind, id.qualified_name());
-        for (path, what, excerpt) in excerpts(change, style) {
+        let (id, api_version) = (&change.id, change.latest()["apiVersion"].text());
+        for (path, edit, excerpt) in excerpts(change, style) {
+            let path = if path.0.is_empty() { "(root level)".into() } else { path.to_string() };
+            let what = match edit {
+                Edit::Added(_) => "+ added",
+                Edit::Removed(_) => "- removed",
+                Edit::Replaced(..) => "± value change",
+                Edit::Reordered(..) => "⇆ order changed",
+            };
             lines.extend((!lines.is_empty()).then(String::new));
-            lines.extend([
-                format!("{0} {path} {0}", prefixes.path),
-                label.clone(),
-                format!("{} {what}", prefixes.remark),
-            ]);
+            lines.push(format!("{0} {path} {0}", prefixes.path));
+            lines.push(format!("{} {api_version}/{}/{}", prefixes.label, id.kind, id.qualified_name()));
+            lines.push(format!("{} {what}", prefixes.remark));
             lines.extend(excerpt.iter().map(fence_line));
         }
         lines
@@ -62,22 +68,22 @@ pub fn fence_line(line: &Line) -> String {
     format!("{} {}", line.sign(), line.text)
 }
 
-/// The path, the kind of change and the lines of each changed field, or of the whole object.
-pub fn excerpts(change: &Change, style: &Style) -> Vec<(String, String, Vec<Line>)> {
-    let lines = |edit: &Edit| excerpt::limited(excerpt::of_edit(edit, style.context_lines), LINES_PER_FIELD);
-    if change.status != Status::Changed {
+/// The path, the edit and the lines of each changed field, or of the whole object.
+pub fn excerpts(change: &Change, style: &Style) -> Vec<(FieldPath, Edit, Vec<Line>)> {
+    let whole = |edit: fn(Value) -> Edit| {
         let object = if change.id.kind == crd::KIND { crd::outline(change.latest()) } else { change.latest().clone() };
-        let edit = if change.status == Status::Added { Edit::Added(object) } else { Edit::Removed(object) };
-        let what = format!("{} object {}", change.status.sign(), change.status.name());
-        return vec![("(root level)".into(), what, lines(&edit))];
-    }
-    let what = |edit: &Edit| match edit {
-        Edit::Added(_) => "+ added",
-        Edit::Removed(_) => "- removed",
-        Edit::Replaced(..) => "± value change",
-        Edit::Reordered(..) => "⇆ order changed",
+        vec![FieldChange { path: FieldPath::default(), edit: edit(object) }]
     };
-    change.fields.iter().map(|field| (field.path.to_string(), what(&field.edit).into(), lines(&field.edit))).collect()
+    let fields = match change.status {
+        Status::Changed => change.fields.clone(),
+        Status::Added => whole(Edit::Added),
+        Status::Removed => whole(Edit::Removed),
+    };
+    let with_lines = |FieldChange { path, edit }| {
+        let lines = excerpt::limited(excerpt::of_edit(&edit, style.context_lines), LINES_PER_FIELD);
+        (path, edit, lines)
+    };
+    fields.into_iter().map(with_lines).collect()
 }
 
 /// `object` is given the remarks on a change, and returns all its lines.
@@ -111,8 +117,7 @@ fn write(
             }
             push(Rank::Object, lines);
         }
-        let restarts =
-            section.restarts.iter().map(|it| format!("{}: restarts: {}", it.workload, it.reasons.join(", ")));
+        let restarts = section.restarts.iter().map(|it| format!("{}: {}", it.workload, it.describe()));
         let chart = section.group.chart.iter().filter(|_| section.changes.is_empty()).map(ToString::to_string);
         let of_producer = chart.chain(section.remarks()).map(|text| format!("{}: {text}", section.group.parent));
         let remarks: Vec<_> = restarts.chain(of_producer).map(remark).collect();

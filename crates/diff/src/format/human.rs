@@ -47,8 +47,7 @@ pub fn write(view: &View, style: &Style) -> String {
         );
         let objects = section.changes.iter().map(|(change, restart)| writer.change(section, change, *restart));
         let restarts = section.restarts.iter().map(|restart| {
-            let reasons = format!("restarts: {}", restart.reasons.join(", "));
-            writer.row(4, [(PLAIN, format!("↻ {}", section.label(&restart.workload))), (YELLOW, reasons)])
+            writer.row(4, [(PLAIN, format!("↻ {}", section.label(&restart.workload))), (CYAN, restart.describe())])
         });
         let remarks: String = section.remarks().iter().map(|remark| writer.line(4, &[(DIM, remark)])).collect();
         let blocks = objects.chain(restarts).map(|text| (Rank::Object, text)).chain([(Rank::Object, remarks)]);

@@ -4,8 +4,10 @@ mod budget;
 mod document;
 mod excerpt;
 mod fenced;
+mod html;
 mod human;
 mod json;
+mod markdown;
 mod safety;
 mod summary;
 mod view;
@@ -24,6 +26,8 @@ pub enum Format {
     Github,
     Gitlab,
     Gitea,
+    Markdown,
+    Html,
     Json,
 }
 
@@ -36,6 +40,8 @@ impl Format {
         ("github", Self::Github),
         ("gitlab", Self::Gitlab),
         ("gitea", Self::Gitea),
+        ("markdown", Self::Markdown),
+        ("html", Self::Html),
         ("json", Self::Json),
     ];
 }
@@ -65,6 +71,8 @@ impl Report {
             _ if self.verdict().outcome == Outcome::Unchanged => String::new(),
             Format::Human => human::write(&view(), style),
             Format::Brief => human::write_brief(&view(), style),
+            Format::Markdown => markdown::write(&view(), style),
+            Format::Html => html::write(&view(), style),
             Format::Diff => fenced::write_unified(&view(), style),
             Format::Github => fenced::write_by_field(&view(), style, &fenced::GITHUB),
             Format::Gitlab => fenced::write_by_field(&view(), style, &fenced::GITLAB),

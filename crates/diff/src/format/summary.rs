@@ -123,7 +123,7 @@ impl View<'_> {
             let mut details: Vec<_> = problems.iter().map(|shared| self.describe(shared)).collect();
             details = super::words::first_lines(details, NAMES_SHOWN);
             details.extend((!advice.is_empty()).then(|| advice.clone()));
-            let message = format!("{} from {host}", count(problems.len(), "failed fetch").replace("fetchs", "fetches"));
+            let message = format!("{} from {host} failed", count(problems.len(), "download"));
             alerts.push(Alert { severity: Severity::Danger, label: "NOT CHECKED", message, details });
         }
         alerts

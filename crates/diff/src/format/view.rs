@@ -54,7 +54,7 @@ impl Section<'_> {
 
 /// What is said of a change beside its name.
 pub fn notes(change: &Change, restart: Option<&Restart>) -> Vec<String> {
-    let restart = restart.map(|restart| format!("restarts: {}", restart.reasons.join(", ")));
+    let restart = restart.map(Restart::describe);
     let renamed = change.previous_name.as_ref().map(|name| format!("was {name}"));
     let moved = change.previous_parent.as_ref().map(|parent| format!("moved from {parent}"));
     [restart, renamed, moved, change.caveat.clone()].into_iter().flatten().collect()

@@ -132,6 +132,12 @@ pub struct Restart {
     pub reasons: Vec<String>,
 }
 
+impl Restart {
+    pub fn describe(&self) -> String {
+        format!("restarts: {}", self.reasons.join(", "))
+    }
+}
+
 /// Why a producer's objects are withheld on both sides.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Suppression {

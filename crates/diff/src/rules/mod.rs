@@ -1,5 +1,15 @@
 //! What Flux, Helm and the API server will make of the changes.
+//!
+//! A rule may read any object to decide. What it writes comes only from masked objects and public identities.
 
+mod data;
+mod effect;
+mod immutable;
+mod policy;
+mod rbac;
+mod release;
+mod removal;
+mod restarts;
 mod versions;
 
 use forelook_object::Producer;
@@ -9,6 +19,9 @@ use crate::Options;
 use crate::compare::delta::Delta;
 use crate::compare::roster::{Entry, Roster};
 use crate::report::{Consequence, Restart, VersionChange};
+
+/// How many objects or fields one consequence names.
+const MOST_NAMED: usize = 8;
 
 #[derive(Default)]
 pub struct Findings<'c> {
@@ -21,6 +34,7 @@ pub struct Findings<'c> {
 
 struct Examiner<'r, 'c> {
     roster: &'r Roster<'c>,
+    options: &'r Options,
     findings: Findings<'c>,
 }
 
@@ -30,14 +44,29 @@ impl Examiner<'_, '_> {
     }
 }
 
-/// Applies every rule to `deltas`, which are in order of producer.
-pub fn examine<'c>(roster: &Roster<'c>, entries: &[&Entry<'c>], deltas: &mut [Delta<'c>], _: &Options) -> Findings<'c> {
-    let mut examiner = Examiner { roster, findings: Findings::default() };
+/// Applies every rule to `deltas`, which are in order of producer, and gives them their caveats.
+pub fn examine<'c>(
+    roster: &Roster<'c>,
+    entries: &[&Entry<'c>],
+    deltas: &mut [Delta<'c>],
+    options: &Options,
+) -> Findings<'c> {
+    let mut examiner = Examiner { roster, options, findings: Findings::default() };
     for entry in entries {
-        if let [Some(old), Some(new)] = entry.sides {
-            examiner.findings.charts.extend(versions::chart_change([old, new]).map(|chart| (new, chart)));
+        let start = deltas.partition_point(|delta| delta.latest.producer.id < entry.latest.id);
+        let end = deltas.partition_point(|delta| delta.latest.producer.id <= entry.latest.id);
+        let own = &mut deltas[start..end];
+        // These come first, because an object with a caveat is not applied and so has no other consequence.
+        examiner.removals(own);
+        examiner.unapplied(entry, own);
+        let is_reinstalled = examiner.release(entry, own);
+        if !is_reinstalled {
+            own.iter_mut().for_each(|delta| examiner.refusals(delta));
         }
+        examiner.permissions(entry.latest, own);
     }
+    examiner.moves(deltas);
+    examiner.restarts(deltas);
     examiner.versions(deltas);
     examiner.findings.consequences.sort();
     examiner.findings

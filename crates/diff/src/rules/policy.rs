@@ -1,0 +1,134 @@
+//! When Flux's controllers delete, skip or force an object.
+
+use forelook_object::{Object, Producer, Role};
+use forelook_yaml::Value;
+
+use crate::compare::roster::{Roster, shown_id};
+
+const PRUNE_DISABLED: Marker = ("kustomize.toolkit.fluxcd.io/prune", "disabled");
+const RECONCILE_DISABLED: Marker = ("kustomize.toolkit.fluxcd.io/reconcile", "disabled");
+const APPLY_IGNORED: Marker = ("kustomize.toolkit.fluxcd.io/ssa", "Ignore");
+const APPLY_ONCE: Marker = ("kustomize.toolkit.fluxcd.io/ssa", "IfNotPresent");
+const FORCE_ENABLED: Marker = ("kustomize.toolkit.fluxcd.io/force", "enabled");
+const HELM_KEEP: Marker = ("helm.sh/resource-policy", "keep");
+const OPERATOR_PRUNE_DISABLED: Marker = ("fluxcd.controlplane.io/prune", "disabled");
+const OPERATOR_FORCE_ENABLED: Marker = ("fluxcd.controlplane.io/force", "enabled");
+
+/// A label or annotation, and its value.
+type Marker = (&'static str, &'static str);
+
+/// The first of `markers` that the object carries, as `key: value`.
+fn marked(object: &Value, markers: &[Marker]) -> Option<String> {
+    let carries = |(key, value): &&Marker| {
+        // Helm reads annotations only.
+        let places = if *key == HELM_KEEP.0 { &["annotations"][..] } else { &["annotations", "labels"] };
+        places.iter().any(|place| object["metadata"][place][key].text().trim().eq_ignore_ascii_case(value))
+    };
+    markers.iter().find(carries).map(|(key, value)| format!("{key}: {value}"))
+}
+
+pub fn is_true(value: &Value) -> bool {
+    value.as_bool() == Some(true)
+}
+
+/// The annotation that stops `owner` from deleting an object.
+pub fn keep_annotation(owner: &Producer) -> String {
+    let (key, value) = match owner.id.kind.as_str() {
+        "Kustomization" => PRUNE_DISABLED,
+        "HelmRelease" => HELM_KEEP,
+        _ => OPERATOR_PRUNE_DISABLED,
+    };
+    format!("{key}: {value}")
+}
+
+/// Why an object that `owner` no longer renders stays in the cluster, or `None` if it is deleted.
+///
+/// If `owner` is removed too, it deletes nothing unless it is deleted itself, and so on upwards.
+pub fn reason_kept<'c>(roster: &Roster<'c>, owner: &'c Producer, object: &'c Object) -> Option<String> {
+    let mut child = None;
+    let ancestors = roster.base.ancestors(&owner.id);
+    for (owner, object) in std::iter::once((owner, object)).chain(ancestors) {
+        let successor = roster.head.producer(&owner.id);
+        if let Some(reason) = reason_kept_by(owner, successor, object) {
+            return Some(child.map_or(reason.clone(), |child| format!("{} stays ({reason})", shown_id(child))));
+        }
+        if successor.is_some() {
+            break;
+        }
+        child = Some(owner);
+    }
+    None
+}
+
+/// `successor` is `owner` after the change, unless it is removed.
+pub fn reason_kept_by(owner: &Producer, successor: Option<&Producer>, object: &Object) -> Option<String> {
+    let spec = &successor.unwrap_or(owner).declaration.value["spec"];
+    match (owner.id.kind.as_str(), object.role) {
+        ("HelmRelease", Role::ChartCrd) => Some("Helm never deletes a chart's crds/".into()),
+        ("HelmRelease", Role::Hook) => Some("Helm does not track hooks".into()),
+        ("HelmRelease", Role::Applied) => marked(&object.value, &[HELM_KEEP]),
+        ("Kustomization", _) => {
+            marked(&object.value, &[PRUNE_DISABLED, RECONCILE_DISABLED, APPLY_IGNORED]).or_else(|| {
+                match if successor.is_some() { "" } else { spec["deletionPolicy"].text() } {
+                    "Delete" | "WaitForTermination" => None,
+                    "Orphan" => Some("deletionPolicy is Orphan".into()),
+                    _ => (!is_true(&spec["prune"])).then(|| "prune is off".into()),
+                }
+            })
+        }
+        _ => marked(&object.value, &[OPERATOR_PRUNE_DISABLED]),
+    }
+}
+
+/// Why `owner` deletes an object that it no longer renders.
+pub fn reason_deleted(roster: &Roster, owner: &Producer) -> String {
+    let is_removed = roster.head.producer(&owner.id).is_none();
+    match (owner.id.kind.as_str(), owner.declaration.value["spec"]["deletionPolicy"].text()) {
+        ("HelmRelease", _) if is_removed => format!("{} is uninstalled", shown_id(owner)),
+        ("HelmRelease", _) => format!("{} no longer renders it", shown_id(owner)),
+        (_, "Delete") if is_removed => "deletionPolicy is Delete".into(),
+        (_, "WaitForTermination") if is_removed => "deletionPolicy is WaitForTermination".into(),
+        _ => "prune is on".into(),
+    }
+}
+
+/// Why `owner` does not apply an object that is new or, if it `exists`, changed.
+pub fn reason_skipped(owner: &Producer, is_upgrade: bool, object: &Object, exists: bool) -> Option<String> {
+    let (action, default_policy) = if is_upgrade { ("upgrade", "Skip") } else { ("install", "Create") };
+    let settings = &owner.declaration.value["spec"][action];
+    match (owner.id.kind.as_str(), object.role) {
+        ("HelmRelease", Role::ChartCrd) => {
+            let is_skipped = is_true(&settings["skipCRDs"]);
+            match settings["crds"].as_str().unwrap_or(if is_skipped { "Skip" } else { default_policy }) {
+                "Skip" => Some(format!("{action}.crds is Skip")),
+                "Create" if exists => Some(format!("{action}.crds is Create")),
+                _ => None,
+            }
+        }
+        ("HelmRelease", Role::Hook) if is_true(&settings["disableHooks"]) => {
+            Some(format!("{action}.disableHooks is set"))
+        }
+        ("HelmRelease", Role::Hook) if is_upgrade && runs_on(object, "install") && !runs_on(object, "upgrade") => {
+            Some("the hook runs on install only".into())
+        }
+        ("Kustomization", _) => marked(&object.value, &[RECONCILE_DISABLED, APPLY_IGNORED])
+            .or_else(|| marked(&object.value, &[APPLY_ONCE]).filter(|_| exists)),
+        _ => None,
+    }
+}
+
+/// Whether a hook runs before or after `action`.
+pub fn runs_on(hook: &Object, action: &str) -> bool {
+    hook.value["metadata"]["annotations"]["helm.sh/hook"].text().split(',').any(|event| event.trim().ends_with(action))
+}
+
+/// Whether `owner` deletes and recreates an object that cannot be updated. Helm's own `force` only replaces it.
+pub fn is_forced(owner: &Producer, object: &Value) -> bool {
+    match owner.id.kind.as_str() {
+        "HelmRelease" => false,
+        "Kustomization" => {
+            is_true(&owner.declaration.value["spec"]["force"]) || marked(object, &[FORCE_ENABLED]).is_some()
+        }
+        _ => marked(object, &[OPERATOR_FORCE_ENABLED]).is_some(),
+    }
+}

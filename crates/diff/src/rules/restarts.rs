@@ -1,0 +1,152 @@
+//! The workloads that replace their pods, and why.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use forelook_object::{Object, ObjectId, Role, Step, references};
+use forelook_yaml::Value;
+
+use super::effect::takes_effect;
+use super::{Examiner, policy};
+use crate::FieldChange;
+use crate::compare::delta::Delta;
+use crate::compare::noise;
+use crate::mask::public_id;
+use crate::report::{Restart, Status};
+
+const WORKLOADS: [&str; 4] = ["DaemonSet", "Deployment", "Rollout", "StatefulSet"];
+const RELOADER: &str = "reloader.stakater.com";
+
+/// In the order in which they are listed.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Reason {
+    Image,
+    Template,
+    /// The pods name a generated ConfigMap or Secret whose hash changes.
+    Generated(String),
+    Checksum,
+    Reloader(String),
+    VersionLabels,
+}
+
+impl Reason {
+    fn text(&self) -> String {
+        match self {
+            Self::Image => "image".into(),
+            Self::Template => "pod template".into(),
+            Self::Generated(what) => what.clone(),
+            Self::Checksum => "config checksum".into(),
+            Self::Reloader(what) => format!("{what} (Reloader)"),
+            Self::VersionLabels => "version labels".into(),
+        }
+    }
+}
+
+fn label(id: &ObjectId) -> String {
+    format!("{} {}", id.kind, id.name)
+}
+
+impl<'c> Examiner<'_, 'c> {
+    pub(super) fn restarts(&mut self, deltas: &mut [Delta<'c>]) {
+        let renamed = deltas.iter().filter(|delta| delta.previous_name().is_some());
+        let generated: BTreeMap<_, _> = renamed.map(|delta| (delta.id.name.to_string(), label(&delta.id))).collect();
+        let mut restarts = BTreeMap::new();
+        for delta in
+            deltas.iter_mut().filter(|delta| delta.caveat.is_none() && rolls(&delta.id.kind, delta.latest.object))
+        {
+            let fields = delta.fields.iter().filter(|field| takes_effect(field));
+            let reasons: BTreeSet<_> = fields.filter_map(|field| self.reason(field, &generated)).collect();
+            if !reasons.is_empty() {
+                delta.is_significant = true;
+                let (producer, id) = (delta.latest.producer, &delta.latest.id);
+                restarts.insert((&producer.id, id.clone()), (producer, delta.id.clone(), reasons));
+            }
+        }
+        let is_reloadable = |delta: &&Delta| delta.caveat.is_none() && changes_data(delta);
+        let configs: Vec<_> = deltas.iter().filter(is_reloadable).collect();
+        let is_new = |id: &ObjectId| deltas.iter().any(|it| it.status() == Status::Added && it.latest.id == *id);
+        let kinds = WORKLOADS.iter().filter(|_| !configs.is_empty());
+        for (producer, workload) in kinds.flat_map(|kind| self.roster.head.objects(kind)) {
+            let reloading = reloaded_by(workload, &configs);
+            let id = ObjectId::of(&workload.value);
+            if !reloading.is_empty() && rolls(&id.kind, workload) && !is_new(&id) {
+                let restart = restarts.entry((&producer.id, id.clone()));
+                restart.or_insert((producer, public_id(&id, workload), BTreeSet::new())).2.extend(reloading);
+            }
+        }
+        for (producer, workload, mut reasons) in restarts.into_values() {
+            if reasons.len() > 1 {
+                reasons.remove(&Reason::VersionLabels);
+            }
+            self.findings
+                .restarts
+                .push((producer, Restart { workload, reasons: reasons.iter().map(Reason::text).collect() }));
+        }
+    }
+
+    fn reason(&self, field: &FieldChange, generated: &BTreeMap<String, String>) -> Option<Reason> {
+        let value = field.edit.sides().into_iter().flatten().last()?;
+        let of_attribute = |key: &str, value: &Value| {
+            if noise::is_checksum(key, value) || key.starts_with("checksum/") {
+                Reason::Checksum
+            } else if noise::is_stripped(&self.options.strip_attrs, key, value) {
+                Reason::VersionLabels
+            } else {
+                Reason::Template
+            }
+        };
+        Some(match field.path.below("spec.template")? {
+            [Step::Field(metadata), _, Step::Field(key)] if metadata == "metadata" => of_attribute(key, value),
+            [Step::Field(metadata), _] if metadata == "metadata" => {
+                value.entries().iter().map(|(key, value)| of_attribute(key, value)).min()?
+            }
+            [.., Step::Field(last)] if last == "image" => Reason::Image,
+            _ => generated.get(value.text()).cloned().map_or(Reason::Template, Reason::Generated),
+        })
+    }
+}
+
+/// Whether this is a workload that has pods and replaces them by itself.
+fn rolls(kind: &str, workload: &Object) -> bool {
+    let spec = &workload.value["spec"];
+    WORKLOADS.contains(&kind)
+        && workload.role == Role::Applied
+        && spec["replicas"].as_int() != Some(0)
+        && spec["updateStrategy"]["type"].text() != "OnDelete"
+        && !policy::is_true(&spec["paused"])
+}
+
+fn changes_data(delta: &Delta) -> bool {
+    let is_data = |field: &FieldChange| ["data", "binaryData"].iter().any(|name| field.path.below(name).is_some());
+    matches!((delta.id.group.as_str(), delta.id.kind.as_str()), ("", "ConfigMap" | "Secret"))
+        && delta.previous_name().is_none()
+        && delta.fields.iter().any(is_data)
+}
+
+/// Those of the changed ConfigMaps and Secrets for which Reloader restarts a workload.
+fn reloaded_by(workload: &Object, configs: &[&Delta]) -> Vec<Reason> {
+    let workload = &workload.value;
+    let holders = [workload, &workload["spec"]["template"]].map(|holder| &holder["metadata"]["annotations"]);
+    let Some(annotations) = holders.iter().find(|it| it.entries().iter().any(|(key, _)| key.contains(RELOADER))) else {
+        return Vec::new();
+    };
+    let used = references(workload);
+    let reloads = |config: &&&Delta| {
+        let (id, kind) = (&config.latest.id, config.id.kind.to_lowercase());
+        let is_set = |annotations: &Value, key: String| annotations[&key].text() == "true";
+        let is_marked =
+            |name| is_set(&config.latest.object.value["metadata"]["annotations"], format!("{RELOADER}/{name}"));
+        let listed = |key: String| annotations[&key].text().split(',').map(str::trim).filter(|name| !name.is_empty());
+        let is_match = |pattern: &str| {
+            pattern == id.name
+                || forelook_golang::regex::compile(&format!("^{pattern}$")).is_ok_and(|it| it.is_match(&id.name))
+        };
+        let is_watched = is_set(annotations, format!("{RELOADER}/auto"))
+            || is_set(annotations, format!("{kind}.{RELOADER}/auto"))
+            || is_set(annotations, format!("{RELOADER}/search")) && is_marked("match");
+        !is_marked("ignore")
+            && !listed(format!("{kind}s.exclude.{RELOADER}/reload")).any(|name| name == id.name)
+            && (is_watched && used.contains(id) || listed(format!("{kind}.{RELOADER}/reload")).any(is_match))
+    };
+    let nearby = configs.iter().filter(|config| config.latest.id.namespace == workload["metadata"]["namespace"].text());
+    nearby.filter(reloads).map(|config| Reason::Reloader(label(&config.id))).collect()
+}
