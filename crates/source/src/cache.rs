@@ -62,6 +62,12 @@ impl Cache {
         }
     }
 
+    pub(crate) fn remove(&self, area: &str, key: impl AsRef<[u8]>) {
+        if let Some(root) = &self.root {
+            _ = fs::remove_file(entry_path(&root.join(area), &blake3::hash(key.as_ref())));
+        }
+    }
+
     /// Removes the entries not used within `max_age`, and what killed runs left. Other files are never touched.
     pub fn collect(&self, max_age: Option<Duration>, dry_run: bool) -> io::Result<Collected> {
         let mut collected = Collected::default();

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use forelook_tree::{Bytes, Files, archive};
 
+use crate::fetcher::Entries;
 use crate::{Error, Target};
 
 /// Exactly which content a request led to.
@@ -24,15 +25,17 @@ pub struct Fetched {
     target: Target,
     bytes: Bytes,
     files: OnceLock<Result<Files, Error>>,
+    /// The cache entries to withdraw if the archive proves unusable.
+    entries: Option<Entries>,
 }
 
 impl Fetched {
-    pub(crate) fn file(target: &Target, revision: Revision, bytes: Bytes) -> Self {
-        Self { revision, target: target.clone(), bytes, files: OnceLock::new() }
+    pub(crate) fn file(target: &Target, revision: Revision, bytes: Bytes, entries: Entries) -> Self {
+        Self { revision, target: target.clone(), bytes, files: OnceLock::new(), entries: Some(entries) }
     }
 
     pub(crate) fn tree(target: &Target, revision: Revision, files: Files) -> Self {
-        Self { revision, target: target.clone(), bytes: Bytes::new(), files: Ok(files).into() }
+        Self { revision, target: target.clone(), bytes: Bytes::new(), files: Ok(files).into(), entries: None }
     }
 
     /// The file at a URL, a chart's archive or an OCI layer. It is empty for Git and buckets.
@@ -43,8 +46,12 @@ impl Fetched {
     /// The files of a commit or a bucket, or else of the gzipped tar archive in [`bytes`](Self::bytes), which is
     /// unpacked at the first call. [`view`](crate::artifact::view) shows what Flux keeps of them.
     pub fn files(&self) -> Result<Files, Error> {
-        let unpack =
-            || archive::unpack_tar_gz(&self.bytes).map_err(|error| Error::invalid(self.target.location(), error));
+        let unpack = || {
+            archive::unpack_tar_gz(&self.bytes).map_err(|error| {
+                self.entries.iter().for_each(|entries| entries.remove(&self.revision));
+                Error::invalid(self.target.location(), error)
+            })
+        };
         self.files.get_or_init(|| unpack().map(Files::from_iter)).clone()
     }
 
@@ -63,8 +70,11 @@ impl Fetched {
     /// A line that says what a floating reference resolved to. A request that names its content, a URL or a whole
     /// version has none.
     pub fn resolution(&self) -> Option<String> {
-        let is_asked_for = |tag: &&String| self.target.selection().rsplit(' ').next() == Some(tag);
-        let version = self.revision.tag.as_ref().filter(is_asked_for);
+        let asked_for = match &self.target {
+            Target::Chart(chart) => chart.version.clone(),
+            other => other.selection(),
+        };
+        let version = self.revision.tag.as_ref().filter(|tag| **tag == asked_for);
         let is_exact = version.is_some_and(|tag| crate::versions::parse(tag, crate::Dialect::Flux).is_some());
         let floats = !is_exact && !self.target.is_pinned() && !matches!(self.target, Target::Url(_));
         floats.then(|| format!("{} is {}", self.target, self.flux_revision()))

@@ -8,7 +8,8 @@ use forelook_tree::Bytes;
 use crate::once::{OnceMap, lock};
 use crate::request::without_user;
 use crate::{
-    Access, Credentials, Error, Fetched, Request, Revision, Settings, Target, bucket, cache, git, helm, http, oci,
+    Access, Cache, Credentials, Error, Fetched, Request, Revision, Settings, Target, bucket, cache, git, helm, http,
+    oci,
 };
 
 /// What each request last resolved to, and when.
@@ -21,6 +22,20 @@ pub type Outcome = Result<Arc<Fetched>, Error>;
 
 /// Content, in the form in which the cache holds it.
 pub type Download = (Revision, Bytes);
+
+/// Where the cache has one request's answer.
+#[derive(Debug)]
+pub struct Entries {
+    cache: Cache,
+    key: blake3::Hash,
+}
+
+impl Entries {
+    pub fn remove(&self, revision: &Revision) {
+        self.cache.remove(ANSWERS, self.key.as_bytes());
+        self.cache.remove(BLOBS, &revision.digest);
+    }
+}
 
 #[derive(Default)]
 pub struct Fetcher {
@@ -53,12 +68,13 @@ impl Fetcher {
     fn obtain(&self, request: &Request) -> Result<Fetched, Error> {
         let Request { target, access, interval } = request;
         let key = self.cache_key(&identity(target), access);
-        let earlier = self.settings.cache.get(ANSWERS, &key).and_then(decode_answer);
+        let entries = Entries { cache: self.settings.cache.clone(), key };
+        let earlier = self.settings.cache.get(ANSWERS, key.as_bytes()).and_then(decode_answer);
         if let Some((age, revision)) = &earlier
             && (age < interval || target.is_pinned() || self.settings.offline)
             && let Some(content) = self.cached_blob(&revision.digest)
         {
-            return open(target, (revision.clone(), content));
+            return open(target, (revision.clone(), content), entries);
         }
         if self.settings.offline {
             return Err(Error::offline(target.location()));
@@ -73,17 +89,20 @@ impl Fetcher {
                 bucket::fetch(self, bucket, access, earlier.as_ref().map(|(_, revision)| revision))
             }
         }?;
-        let fetched = open(target, download)?;
-        self.settings.cache.put(ANSWERS, &key, &encode_answer(&fetched.revision));
+        let fetched = open(target, download, entries)?;
+        self.settings.cache.put(ANSWERS, key.as_bytes(), &encode_answer(&fetched.revision));
         Ok(fetched)
     }
 
     /// A key for an answer that may depend on who asks and by which route.
-    pub fn cache_key(&self, subject: &str, access: &Access) -> String {
+    pub fn cache_key(&self, subject: &str, access: &Access) -> blake3::Hash {
         let Settings { mirrors, restrict_egress, .. } = &self.settings;
         let user = access.credentials.as_ref().map(Credentials::identity);
         let is_unverified = access.insecure || access.tls.skip_verification;
-        format!("{:?}", (subject, user, is_unverified, access.proxy.is_some(), mirrors, restrict_egress))
+        blake3::hash(
+            format!("{:?}", (subject, user, is_unverified, access.proxy.is_some(), mirrors, restrict_egress))
+                .as_bytes(),
+        )
     }
 
     /// The content with this digest, which is downloaded at most once. A failure is not shared, since another
@@ -107,11 +126,11 @@ impl Fetcher {
     }
 }
 
-fn open(target: &Target, (revision, content): Download) -> Result<Fetched, Error> {
+fn open(target: &Target, (revision, content): Download, entries: Entries) -> Result<Fetched, Error> {
     let files = match target {
         Target::Git(git) => git::open(&git.url, revision.commit.as_deref().unwrap_or_default(), content)?,
         Target::Bucket(_) => bucket::open(content),
-        _ => return Ok(Fetched::file(target, revision, content)),
+        _ => return Ok(Fetched::file(target, revision, content, entries)),
     };
     Ok(Fetched::tree(target, revision, files))
 }

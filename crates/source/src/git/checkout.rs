@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use super::command::{self, FETCH};
+use super::remote::{find_commit, parse_listing};
 use crate::http::with_retries;
+use crate::request::is_commit_id;
 use crate::{Error, ErrorKind, Settings, Sources};
 
 /// Uses the checkout's own remotes and credentials. Its branches, index and files stay as they are.
@@ -57,8 +59,11 @@ impl<'c> Checkout<'c> {
 
     /// The commit that `revision` names on the remote, if the checkout has it already.
     fn known_tip(&self, remote: &str, revision: &str) -> Result<Option<String>, Error> {
-        let listing = self.contact(&["ls-remote"], remote, &[revision])?;
-        let tip = super::remote::find_commit(&super::remote::parse_listing(&listing), revision);
+        let tip = if is_commit_id(revision) {
+            Some(revision.into())
+        } else {
+            find_commit(&parse_listing(&self.contact(&["ls-remote"], remote, &[revision])?), revision)
+        };
         Ok(tip.and_then(|tip| self.run(&["rev-parse", "--verify", &format!("{tip}^{{commit}}")]).ok()))
     }
 

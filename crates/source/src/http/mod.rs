@@ -53,7 +53,7 @@ pub fn get_text(fetcher: &Fetcher, url: &Url, access: &Access) -> Result<Bytes, 
     let key = fetcher.cache_key(&without_user(url.as_str()), access);
     let (mut call, access) = route(fetcher, url, access)?;
     call.is_text = true;
-    let mut stored = cache.get(VALIDATED, &key).into_iter().flat_map(cache::split);
+    let mut stored = cache.get(VALIDATED, key.as_bytes()).into_iter().flat_map(cache::split);
     if let Some(tag) = stored.next() {
         call = call.header("if-none-match", String::from_utf8_lossy(&tag));
     }
@@ -63,7 +63,7 @@ pub fn get_text(fetcher: &Fetcher, url: &Url, access: &Access) -> Result<Bytes, 
     }
     let reply = successful(reply, &access)?;
     if let Some(tag) = reply.header("etag").filter(|_| cache.is_enabled()) {
-        cache.put(VALIDATED, &key, &cache::join([tag.as_bytes(), &reply.body]));
+        cache.put(VALIDATED, key.as_bytes(), &cache::join([tag.as_bytes(), &reply.body]));
     }
     Ok(reply.body)
 }
