@@ -8,7 +8,7 @@ use forelook_yaml::{Map, Str, Value};
 use crate::ObjectId;
 
 /// A place in the repository.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Origin {
     pub file: Str,
     pub line: Option<usize>,
@@ -50,6 +50,8 @@ pub struct Failure {
     pub notes: Vec<String>,
     /// Set when the repository may be fine and a host could not be reached or refused us.
     pub unreachable: Option<Unreachable>,
+    /// The host refused us, and the credentials for it are known to exist only in the cluster.
+    pub is_excused: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,0 +1,44 @@
+//! The entry directory, which is built as Flux's usual root Kustomization would build it.
+
+use forelook_object::{Object, ObjectId};
+use forelook_tree::path;
+use forelook_yaml::{Map, Value};
+
+use super::kinds::{self, KUSTOMIZE, ProducerKind};
+use crate::Revision;
+
+/// The entry's step, which no object can name.
+pub(crate) fn id() -> ObjectId {
+    ObjectId::new(KUSTOMIZE, "Kustomization", "", "")
+}
+
+pub(crate) fn usual_root() -> ObjectId {
+    ObjectId::new(KUSTOMIZE, "Kustomization", "flux-system", "flux-system")
+}
+
+pub(crate) fn declaration(entry: &str) -> Object {
+    let root = usual_root();
+    let source = Map::from([("kind", "GitRepository".into()), ("name", root.name.clone().into())]);
+    let spec = Map::from([("path", format!("./{entry}").into()), ("prune", true.into()), ("sourceRef", source.into())]);
+    super::object(&format!("{KUSTOMIZE}/v1"), &root, spec).into()
+}
+
+/// The source by which the entry applies itself, when its URL does not say so: in a fork, or with no remote.
+pub(crate) fn own_source(objects: &[Object], revision: &Revision, entry: &str) -> Option<ObjectId> {
+    let is_remote = |object: &Object| {
+        object.value["kind"].text() == "GitRepository" && super::source::is_own_url(&object.value, revision)
+    };
+    if objects.iter().any(is_remote) {
+        return None;
+    }
+    let anchors = objects.iter().filter_map(|object| {
+        let (id, spec): (_, &Value) = (ObjectId::of(&object.value), &object.value["spec"]);
+        let directory = path::join("", spec["path"].text())?;
+        let is_usual = id.name == id.namespace;
+        let holds_itself = path::contains(&directory, &object.origin.as_ref()?.file)
+            && (is_usual || (directory == entry && !entry.is_empty()));
+        (ProducerKind::of(&id) == Some(ProducerKind::Kustomization) && holds_itself)
+            .then(|| (!is_usual, kinds::referenced(&spec["sourceRef"], &id.namespace)))
+    });
+    anchors.min().map(|(_, source)| source)
+}

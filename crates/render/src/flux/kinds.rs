@@ -1,0 +1,74 @@
+//! The API groups and kinds that Flux's controllers act on.
+
+use forelook_object::ObjectId;
+use forelook_yaml::{Str, Value};
+
+pub const KUSTOMIZE: &str = "kustomize.toolkit.fluxcd.io";
+pub const HELM: &str = "helm.toolkit.fluxcd.io";
+pub const SOURCE: &str = "source.toolkit.fluxcd.io";
+pub const EXTENSIONS: &str = "source.extensions.fluxcd.io";
+pub const OPERATOR: &str = "fluxcd.controlplane.io";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ProducerKind {
+    Kustomization,
+    HelmRelease,
+    ResourceSet,
+    FluxInstance,
+}
+
+impl ProducerKind {
+    pub fn of(id: &ObjectId) -> Option<Self> {
+        match (id.group.as_str(), id.kind.as_str()) {
+            (KUSTOMIZE, "Kustomization") => Some(Self::Kustomization),
+            (HELM, "HelmRelease") => Some(Self::HelmRelease),
+            (OPERATOR, "ResourceSet") => Some(Self::ResourceSet),
+            (OPERATOR, "FluxInstance") => Some(Self::FluxInstance),
+            _ => None,
+        }
+    }
+}
+
+/// Whether a producer can take its input from such an object.
+pub fn is_input(id: &ObjectId) -> bool {
+    matches!(
+        (id.group.as_str(), id.kind.as_str()),
+        ("", "ConfigMap" | "Secret") | (SOURCE, _) | (OPERATOR, "ResourceSetInputProvider")
+    )
+}
+
+/// What a reference such as `sourceRef` or a `valuesFrom` entry names, for a referrer in `namespace`.
+pub fn referenced(reference: &Value, namespace: &str) -> ObjectId {
+    let (kind, name) = (reference["kind"].text(), reference["name"].text());
+    match kind {
+        "ConfigMap" | "Secret" => ObjectId::new("", kind, namespace, name),
+        _ => ObjectId::new(SOURCE, kind, text_or(&reference["namespace"], namespace), name),
+    }
+}
+
+pub fn text_or<'v>(value: &'v Value, default: &'v str) -> &'v str {
+    value.as_str().filter(|text| !text.is_empty()).unwrap_or(default)
+}
+
+pub fn is_true(value: &Value) -> bool {
+    value.as_bool() == Some(true)
+}
+
+/// Sets top-level `labels` or `annotations`, overwriting what is there.
+pub(crate) fn set_metadata(object: &mut Value, field: &str, entries: &[(Str, Value)]) {
+    for (key, value) in entries {
+        object.make_map().entry("metadata").make_map().entry(field).make_map().insert(key.clone(), value.clone());
+    }
+}
+
+pub(crate) fn set_common_metadata(object: &mut Value, spec: &Value) {
+    for field in ["labels", "annotations"] {
+        set_metadata(object, field, spec["commonMetadata"][field].entries());
+    }
+}
+
+/// The labels by which a controller marks what it applied for `owner`.
+pub(crate) fn owner_labels(prefix: &str, owner: &ObjectId) -> [(Str, Value); 2] {
+    [("name", &owner.name), ("namespace", &owner.namespace)]
+        .map(|(key, value)| (format!("{prefix}/{key}").into(), value.clone().into()))
+}

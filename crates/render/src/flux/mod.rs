@@ -1,0 +1,124 @@
+//! What Flux's controllers would do with each kind of producer.
+//!
+//! A step is planned and then run. Planning looks other objects up and gives a [`Task`], which is plain data; running
+//! depends only on that task and on the files that it reads.
+
+pub(crate) mod chart;
+pub(crate) mod dependencies;
+pub(crate) mod entry;
+mod input_sets;
+mod instance;
+pub mod kinds;
+mod kustomization;
+mod kustomization_file;
+pub(crate) mod profile;
+mod readiness;
+mod release;
+mod resource_set;
+mod sops;
+pub(crate) mod source;
+mod substitute;
+pub(crate) mod value_origins;
+mod values;
+
+use forelook_object::{Failure, ObjectId};
+use forelook_source::Request;
+use forelook_yaml::{Map, Value};
+
+use crate::graph::inputs::Inputs;
+use crate::graph::run::{Context, Draft};
+use kinds::ProducerKind;
+use source::Source;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Task {
+    Build(Box<kustomization::Build>),
+    Release(Box<release::ReleaseTask>),
+    /// A ResourceSet or FluxInstance is so cheap to expand that planning does it.
+    Expanded(Vec<Value>),
+}
+
+impl Task {
+    pub fn plan(id: &ObjectId, declaration: &Value, inputs: &mut Inputs) -> Result<Self, Failure> {
+        let spec = &declaration["spec"];
+        Ok(match ProducerKind::of(id) {
+            Some(ProducerKind::HelmRelease) => Self::Release(Box::new(release::ReleaseTask::plan(id, spec, inputs)?)),
+            Some(ProducerKind::ResourceSet) => Self::Expanded(resource_set::expand(id, declaration, inputs)?),
+            Some(ProducerKind::FluxInstance) => Self::Expanded(instance::expand(id, spec)?),
+            Some(ProducerKind::Kustomization) | None => {
+                Self::Build(Box::new(kustomization::Build::plan(id, spec, inputs)?))
+            }
+        })
+    }
+
+    pub fn run(&self, context: &mut Context) -> Result<Draft, Failure> {
+        match self {
+            Self::Build(build) => build.run(context),
+            Self::Release(release) => release.run(context),
+            Self::Expanded(objects) => {
+                Ok(Draft { objects: objects.iter().cloned().map(Into::into).collect(), ..Draft::default() })
+            }
+        }
+    }
+
+    fn source(&self) -> Option<&Source> {
+        match self {
+            Self::Build(build) => Some(&build.source),
+            Self::Release(release) => Some(&release.chart.source),
+            Self::Expanded(_) => None,
+        }
+    }
+
+    /// Its source, if any of that can differ between revisions.
+    pub fn local_source(&self) -> Option<&Source> {
+        self.source().filter(|source| source.is_local())
+    }
+
+    /// What it is known to download.
+    pub fn requests(&self) -> Vec<Request> {
+        self.source().map(Source::requests).unwrap_or_default()
+    }
+
+    pub fn is_remote_build(&self) -> bool {
+        matches!(self, Self::Build(build) if !build.source.is_local())
+    }
+
+    /// Whether it builds this directory of the repository.
+    pub fn builds(&self, directory: &str) -> bool {
+        matches!(self, Self::Build(build) if build.directory == directory && build.source.is_working_tree())
+    }
+}
+
+fn object(api_version: &str, id: &ObjectId, spec: Map) -> Value {
+    let metadata = Map::from([("name", id.name.clone().into()), ("namespace", id.namespace.clone().into())]);
+    let fields = [
+        ("apiVersion", api_version.into()),
+        ("kind", id.kind.clone().into()),
+        ("metadata", metadata.into()),
+        ("spec", spec.into()),
+    ];
+    Map::from(fields).into()
+}
+
+/// The API server accepts no object without these.
+fn check_identity(object: &Value) -> Result<(), String> {
+    let fields = [
+        ("apiVersion", &object["apiVersion"]),
+        ("kind", &object["kind"]),
+        ("metadata.name", &object["metadata"]["name"]),
+    ];
+    match fields.iter().find(|(_, value)| value.text().is_empty()) {
+        None => Ok(()),
+        Some((field, value)) => {
+            let problem = if value.is_null() || value.as_str().is_some() {
+                "is missing or empty".into()
+            } else {
+                format!("is {}, not a string", value.kind())
+            };
+            Err(format!(
+                "the `{field}` of {} {problem}",
+                object["kind"].as_str().map_or("an object".into(), |kind| format!("a {kind}"))
+            ))
+        }
+    }
+}

@@ -1,0 +1,352 @@
+//! A HelmRelease: render, post-render, label.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::net::ToSocketAddrs;
+use std::sync::Arc;
+
+use forelook_helm::{self as helm, Chart, KubeVersion, Manifest};
+use forelook_object::{Failure, Object, ObjectId, Release, Role, flatten_lists, schema};
+use forelook_source::Request;
+use forelook_yaml::{Dialect, Map, Value};
+use sha2::{Digest, Sha256};
+
+use super::chart::{ChartPlan, helm_failure};
+use super::kinds::{self, HELM};
+use super::profile::ReleaseProfile;
+use super::{kustomization_file, values};
+use crate::cache::{self, Rendered};
+use crate::graph::inputs::Inputs;
+use crate::graph::run::{Context, Draft};
+use crate::{Purpose, Warning, failure, secrecy};
+
+const MAX_NAME_LENGTH: usize = 53;
+const STAND_INS_ANNOTATION: &str = "forelook/stand-ins";
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct ReleaseTask {
+    id: ObjectId,
+    spec: Value,
+    pub chart: ChartPlan,
+    values: Map,
+    /// Some of the cluster's values are unknown here, so a schema has no say.
+    has_unknown_values: bool,
+    profile: Arc<ReleaseProfile>,
+}
+
+impl ReleaseTask {
+    pub fn plan(id: &ObjectId, spec: &Value, inputs: &mut Inputs) -> Result<Self, Failure> {
+        // Both are planned before either fails, so that all that is lacking is known.
+        let (chart, composed) = (ChartPlan::of_release(id, spec, inputs), values::compose(id, spec, inputs));
+        let (chart, (values, is_partial)) = (chart?, composed?);
+        let has_unknown_values = is_partial || values.values().any(secrecy::holds_placeholder);
+        Ok(Self {
+            id: id.clone(),
+            spec: spec.clone(),
+            chart,
+            values,
+            has_unknown_values,
+            profile: inputs.world.profile.releases.clone(),
+        })
+    }
+
+    fn namespace(&self) -> &str {
+        kinds::text_or(&self.spec["targetNamespace"], &self.id.namespace)
+    }
+
+    fn name(&self) -> String {
+        let name = match (self.spec["releaseName"].text(), self.spec["targetNamespace"].text()) {
+            ("", "") => self.id.name.to_string(),
+            ("", target) => format!("{target}-{}", self.id.name),
+            (given, _) => given.into(),
+        };
+        if name.len() <= MAX_NAME_LENGTH {
+            return name;
+        }
+        let digits: String = Sha256::digest(&name).iter().take(6).map(|byte| format!("{byte:02x}")).collect();
+        format!("{}-{digits}", &name[..name.floor_char_boundary(40)])
+    }
+
+    /// Whether its values or its chart name a Flux API. A remote chart is looked into only if `may_fetch`.
+    pub fn might_emit_flux_objects(&self, context: &mut Context, may_fetch: bool) -> bool {
+        fn names_flux(text: &[u8]) -> bool {
+            ["toolkit.fluxcd.io", "extensions.fluxcd.io", "fluxcd.controlplane.io"]
+                .iter()
+                .any(|group| memchr::memmem::find(text, group.as_bytes()).is_some())
+        }
+        fn in_chart(chart: &Chart) -> bool {
+            let mut files = chart.files().iter().filter(|file| !file.path.ends_with(".md"));
+            files.any(|file| names_flux(&file.content)) || chart.subcharts().iter().any(in_chart)
+        }
+        // A mere mention, as in a metrics rule or a label, does not name a version.
+        let is_api_version = |text: &str| text.contains("fluxcd.io/v") || text.contains("fluxcd.controlplane.io/v");
+        if self.values.values().any(|value| secrecy::any_text(value, &is_api_version)) {
+            return true;
+        }
+        if !may_fetch {
+            return self.chart.source.requests().is_empty()
+                && self.chart.load_local(context).is_ok_and(|chart| in_chart(&chart));
+        }
+        match self.chart.package(context) {
+            Ok(Some(fetched)) => cache::verdict(context.renderer, &fetched.revision.digest, || {
+                context.renderer.charts.unpack(&fetched).is_ok_and(|chart| in_chart(&chart))
+            }),
+            Ok(None) => self.chart.load(context).is_ok_and(|chart| in_chart(&chart)),
+            // Running it reports that it could not be checked.
+            Err(failure) => failure.unreachable.is_some(),
+        }
+    }
+
+    pub fn run(&self, context: &mut Context) -> Result<Draft, Failure> {
+        let renderer = context.renderer;
+        // A packaged chart is known by its digest, so a hit need not even unpack it.
+        let (chart, content) = match self.chart.package(context)? {
+            Some(fetched) => (None, format!("{:?}", fetched.revision)),
+            None => {
+                let chart = self.chart.load(context)?;
+                let digest = cache::chart_digest(&chart);
+                (Some(chart), digest)
+            }
+        };
+        let key =
+            (context.is_cacheable && !self.profile.enables_dns).then(|| cache::key(renderer, self, &content)).flatten();
+        let rendered = match key.as_ref().and_then(|key| Rendered::get(renderer, key)) {
+            Some(hit) => hit,
+            None => {
+                let chart = chart.map_or_else(|| self.chart.load(context), Ok)?;
+                let (rendered, used_network) = self.render(&chart, context)?;
+                key.filter(|_| !used_network).inspect(|key| rendered.put(renderer, key));
+                rendered
+            }
+        };
+        let mut draft = Draft { objects: rendered.objects, ..Draft::default() };
+        if !rendered.lookups.is_empty() {
+            let message =
+                format!("there is no cluster to ask, so `lookup` found nothing for {}", rendered.lookups.join(", "));
+            draft.output.warnings.push(Warning::new("EmptyLookup", message));
+        }
+        let (chart, version, unread_values) = (rendered.chart, rendered.version, rendered.unread_values);
+        let (is_local, values) = (self.chart.source.is_local(), self.values.clone());
+        draft.output.release =
+            Some(Arc::new(Release { chart, version, is_local, values, unread_values, ..Release::default() }));
+        Ok(draft)
+    }
+
+    /// The release, and whether anything but its chart was fetched for it.
+    fn render(&self, chart: &Chart, context: &Context) -> Result<(Rendered, bool), Failure> {
+        let purpose = if context.is_shadow { Purpose::Inspect } else { context.renderer.purpose };
+        let host = Host {
+            context,
+            enables_dns: self.profile.enables_dns,
+            lookups: RefCell::default(),
+            used_network: Cell::new(false),
+            failure: RefCell::default(),
+        };
+        let mut options = helm::Options {
+            kube_version: self
+                .profile
+                .kube_version
+                .as_deref()
+                .map(KubeVersion::parse)
+                .transpose()
+                .map_err(helm_failure)?
+                .unwrap_or_default(),
+            api_versions: self.profile.api_versions.clone(),
+            skip_schema_validation: self.has_unknown_values
+                || context.is_shadow
+                || kinds::is_true(&self.spec["install"]["disableSchemaValidation"]),
+            parse_objects: true,
+            record_reads: purpose == Purpose::Compare,
+            ..helm::Options::new(self.name(), self.namespace())
+        };
+        let mut first = helm::render(chart, &self.values, &options, &host).map_err(|error| Failure {
+            unreachable: host.failure.take().and_then(|failure| failure.unreachable),
+            ..helm_failure(error)
+        })?;
+        let unread_values = first.values_read.take().map(|read| read.unread(&self.values).into_iter().collect());
+        let has_stand_ins = first.used.randomness && purpose == Purpose::Print;
+        let crds = std::mem::take(&mut first.crds);
+        let mut objects = self.post_render(first)?;
+        if has_stand_ins {
+            (options.seed, options.skip_schema_validation) = (Some(1), true);
+            let again =
+                helm::render(chart, &self.values, &options, &host).ok().and_then(|again| self.post_render(again).ok());
+            annotate_stand_ins(&mut objects, &again.unwrap_or_default());
+        }
+        let install = &self.spec["install"];
+        if install["crds"].text() != "Skip" && !kinds::is_true(&install["skipCRDs"]) {
+            objects.extend(read_crds(&crds)?);
+        }
+        self.finish(&mut objects);
+        let (name, version) = (chart.metadata().name.as_str().into(), chart.metadata().version.as_str());
+        let version = version.split('+').next().unwrap_or_default().into();
+        let lookups = host.lookups.take().into_iter().collect();
+        Ok((Rendered { objects, chart: name, version, unread_values, lookups }, host.used_network.get()))
+    }
+
+    fn post_render(&self, rendered: helm::Rendered) -> Result<Vec<Object>, Failure> {
+        let wants_hooks = !kinds::is_true(&self.spec["install"]["disableHooks"]);
+        let hooks: Vec<Manifest> = rendered.hooks.into_iter().filter(|hook| wants_hooks && !hook.is_test()).collect();
+        let default_strategy = if self.profile.post_renders_hooks { "combined" } else { "nohooks" };
+        let groups = match kinds::text_or(&self.spec["postRenderStrategy"], default_strategy) {
+            "combined" => vec![(rendered.manifests.into_iter().chain(hooks).collect(), true)],
+            strategy => vec![(rendered.manifests, true), (hooks, strategy == "separate")],
+        };
+        let mut objects = Vec::new();
+        for (manifests, is_post_rendered) in groups.into_iter().filter(|(manifests, _)| !manifests.is_empty()) {
+            let mut values = Vec::new();
+            for manifest in manifests {
+                let first = values.len();
+                flatten_lists(manifest.object.unwrap_or_default(), &mut |value| {
+                    values.extend((!value.is_null()).then_some(value))
+                });
+                // A hook may leave its name to the API server.
+                let mut named = values[first..].iter().filter(|value| value["metadata"]["generateName"].is_null());
+                named
+                    .try_for_each(super::check_identity)
+                    .map_err(|problem| failure(format!("{}: {problem}", manifest.template)))?;
+            }
+            for renderer in self.spec["postRenderers"].items().iter().filter(|_| is_post_rendered) {
+                let mut fields = Map::new();
+                kustomization_file::merge_patches_and_images(&mut fields, &renderer["kustomize"]);
+                values = forelook_kustomize::transform(values, &fields.into())
+                    .map_err(|error| failure(format!("a post-renderer fails: {}", error.message())))?;
+            }
+            objects.extend(values.into_iter().map(|mut value| {
+                if is_post_rendered {
+                    kinds::set_common_metadata(&mut value, &self.spec);
+                }
+                let is_hook = !value["metadata"]["annotations"]["helm.sh/hook"].is_null();
+                Object { role: if is_hook { Role::Hook } else { Role::Applied }, ..value.into() }
+            }));
+        }
+        Ok(objects)
+    }
+
+    /// Adds the origin labels, and the namespace that Helm would install into.
+    fn finish(&self, objects: &mut [Object]) {
+        let labels = kinds::owner_labels(HELM, &self.id);
+        let definitions = objects
+            .iter()
+            .filter(|object| object.value["kind"].text() == "CustomResourceDefinition")
+            .map(|object| &object.value["spec"]);
+        let scopes: Vec<_> = definitions
+            .map(|spec| (spec["group"].clone(), spec["names"]["kind"].clone(), spec["scope"].text() == "Cluster"))
+            .collect();
+        for Object { value, .. } in objects {
+            kinds::set_metadata(value, "labels", &labels);
+            let id = ObjectId::of(value);
+            let own = || {
+                scopes
+                    .iter()
+                    .find(|(group, kind, _)| group.text() == id.group && kind.text() == id.kind)
+                    .map(|(.., is_cluster)| *is_cluster)
+            };
+            if id.namespace.is_empty() && !own().unwrap_or_else(|| is_likely_cluster_scoped(&id)) {
+                value.make_map().entry("metadata").make_map().insert("namespace", self.namespace());
+            }
+        }
+    }
+}
+
+/// The CRD of a custom kind is usually in another release, which may not be rendered, so its name has to tell.
+fn is_likely_cluster_scoped(id: &ObjectId) -> bool {
+    const NAMESPACED: [&str; 5] = ["Cluster", "ClusterClass", "ClusterFlow", "ClusterOutput", "ClusterResourceSet"];
+    match schema::scope(&id.group, &id.kind) {
+        Some(scope) => scope == schema::Scope::Cluster,
+        None => {
+            let has_telling_name =
+                id.kind.starts_with("Cluster") || id.kind.contains("Clusterwide") || id.kind.ends_with("Class");
+            has_telling_name && !NAMESPACED.contains(&id.kind.as_str())
+        }
+    }
+}
+
+fn read_crds(files: &[helm::File]) -> Result<Vec<Object>, Failure> {
+    let mut objects = Vec::new();
+    for file in files {
+        let documents =
+            forelook_yaml::decode(&file.content).and_then(|text| forelook_yaml::parse_all(&text, Dialect::Kubernetes));
+        for document in documents.map_err(|error| failure(format!("{}: {error}", file.path)))? {
+            flatten_lists(document.value, &mut |value| {
+                objects.extend(value.as_map().is_some().then(|| Object { role: Role::ChartCrd, ..value.into() }));
+            });
+        }
+    }
+    Ok(objects)
+}
+
+/// Names on each object the fields that another seed changes.
+fn annotate_stand_ins(objects: &mut [Object], again: &[Object]) {
+    fn differing(one: &Value, other: &Value, path: &str, paths: &mut Vec<String>) {
+        let keys = |value: &Value| value.entries().iter().map(|(key, _)| key.clone()).collect::<Vec<_>>();
+        match (one, other) {
+            _ if one == other => {}
+            (Value::Map(map), Value::Map(_)) if keys(one) == keys(other) => {
+                map.iter().for_each(|(key, value)| differing(value, &other[key], &format!("{path}.{key}"), paths));
+            }
+            (Value::List(items), Value::List(others)) if items.len() == others.len() => {
+                items
+                    .iter()
+                    .zip(others)
+                    .enumerate()
+                    .for_each(|(index, (one, other))| differing(one, other, &format!("{path}[{index}]"), paths));
+            }
+            _ => paths.push(path.strip_prefix('.').unwrap_or("*").into()),
+        }
+    }
+    let twins = secrecy::twins(objects, again);
+    for (object, twin) in objects.iter_mut().zip(twins) {
+        let mut paths = Vec::new();
+        differing(&object.value, twin.unwrap_or(&Value::Null), "", &mut paths);
+        if !paths.is_empty() {
+            kinds::set_metadata(
+                &mut object.value,
+                "annotations",
+                &[(STAND_INS_ANNOTATION.into(), paths.join(",").into())],
+            );
+        }
+    }
+}
+
+struct Host<'h> {
+    context: &'h Context<'h>,
+    enables_dns: bool,
+    lookups: RefCell<BTreeSet<String>>,
+    used_network: Cell<bool>,
+    failure: RefCell<Option<Failure>>,
+}
+
+impl helm::Host for Host<'_> {
+    fn lookup(&self, request: helm::Lookup) -> Result<Option<Map>, String> {
+        let id = ObjectId::new(
+            "",
+            request.kind,
+            request.namespace,
+            if request.name.is_empty() { "*" } else { request.name },
+        );
+        self.lookups.borrow_mut().insert(id.to_string());
+        Ok(None)
+    }
+
+    fn fetch_schema(&self, url: &str) -> Result<forelook_tree::Bytes, String> {
+        self.used_network.set(true);
+        let request = Request { interval: std::time::Duration::from_secs(24 * 3600), ..Request::url(url) };
+        let fetched = self.context.renderer.sources.fetch(&request).map_err(super::source::source_failure);
+        fetched
+            .map(|fetched| fetched.bytes().clone())
+            .map_err(|failure| self.failure.borrow_mut().insert(failure).message.clone())
+    }
+
+    fn resolve_name(&self, name: &str) -> Result<String, String> {
+        let addresses =
+            self.enables_dns.then(|| (name, 0).to_socket_addrs()).transpose().map_err(|error| error.to_string())?;
+        Ok(addresses
+            .into_iter()
+            .flatten()
+            .map(|address| address.ip())
+            .min()
+            .map(|address| address.to_string())
+            .unwrap_or_default())
+    }
+}

@@ -1,0 +1,325 @@
+//! From a source reference to the files that Flux would hand to its consumers.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use forelook_object::{Failure, ObjectId, Unreachable};
+use forelook_source::artifact::{self, Archiving, Include, Rules};
+use forelook_source::{self as remote, Fetched, Request};
+use forelook_tree::{Files, Kind, path};
+use forelook_yaml::{Str, Value};
+
+use super::kinds::{self, SOURCE};
+use crate::graph::inputs::{Inputs, Need};
+use crate::graph::run::Context;
+use crate::{Revision, failure};
+
+/// How many sources one may be made from, counting at every level.
+const MAX_PARTS: usize = 1000;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Source {
+    /// Files as source-controller archives them, with other repositories copied in.
+    Artifact { origin: Origin, rules: Rules, includes: Vec<(Value, Source)> },
+    /// An entry of an ArtifactGenerator's `artifacts`, with its sources by alias.
+    Generated { artifact: Value, sources: Vec<(Str, Source)> },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Origin {
+    WorkingTree,
+    /// The directory that the user put in place of the source of this name.
+    Replacement(String),
+    Remote(Box<Remote>),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Remote {
+    pub request: Request,
+    /// Its credentials exist only in the cluster, so a refusal says nothing about the repository.
+    pub lacks_credentials: bool,
+}
+
+/// The sources of one revision that have been opened. Sharing a view shares what it has learnt of the files.
+#[derive(Default)]
+pub(crate) struct Opened(Mutex<Vec<(Source, Files)>>);
+
+impl Source {
+    pub fn of(origin: Origin) -> Self {
+        Self::Artifact { origin, rules: Rules::default(), includes: Vec::new() }
+    }
+
+    /// The source that `id` names, for a consumer that reads `directory` of it.
+    pub fn plan(id: &ObjectId, directory: &str, inputs: &mut Inputs) -> Result<Self, Failure> {
+        Planner { inputs, directory, path: Vec::new(), parts: 0 }.source(id)
+    }
+
+    fn origins(&self) -> Vec<&Origin> {
+        match self {
+            Self::Artifact { origin, includes, .. } => {
+                includes.iter().flat_map(|(_, source)| source.origins()).chain([origin]).collect()
+            }
+            Self::Generated { sources, .. } => sources.iter().flat_map(|(_, source)| source.origins()).collect(),
+        }
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.origins().iter().any(|origin| !matches!(origin, Origin::Remote(_)))
+    }
+
+    pub fn is_working_tree(&self) -> bool {
+        matches!(self, Self::Artifact { origin: Origin::WorkingTree, .. })
+    }
+
+    pub fn remote(&self) -> Option<&Remote> {
+        if let Self::Artifact { origin: Origin::Remote(remote), .. } = self { Some(remote) } else { None }
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        let request =
+            |origin: &Origin| if let Origin::Remote(remote) = origin { Some(remote.request.clone()) } else { None };
+        self.origins().into_iter().filter_map(request).collect()
+    }
+
+    pub fn open(&self, context: &mut Context) -> Result<Files, Failure> {
+        for origin in self.origins() {
+            if let Origin::Remote(remote) = origin {
+                remote.fetch(context)?;
+            }
+        }
+        let revision = context.revision;
+        let opened = || revision.opened.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, files)) = opened().iter().find(|(source, _)| source == self) {
+            return Ok(files.clone());
+        }
+        let files = match self {
+            Self::Artifact { origin, rules, includes } => {
+                let files = match origin {
+                    Origin::WorkingTree => revision.files.clone(),
+                    Origin::Replacement(name) => {
+                        replacement(revision, |other| other == name).ok_or_else(|| failure("no such source"))?.1.clone()
+                    }
+                    Origin::Remote(remote) => remote.fetch(context)?.files().map_err(source_failure)?,
+                };
+                let include = |(entry, source): &(Value, Self)| Ok(Include::of(entry, source.open(context)?));
+                artifact::include(&files, rules, &includes.iter().map(include).collect::<Result<Vec<_>, Failure>>()?)
+            }
+            Self::Generated { artifact, sources } => {
+                let sources = sources.iter().map(|(alias, source)| Ok((alias.to_string(), source.open(context)?)));
+                artifact::generate(artifact, &sources.collect::<Result<BTreeMap<_, _>, Failure>>()?)
+            }
+        };
+        let files = files.map_err(source_failure)?;
+        opened().push((self.clone(), files.clone()));
+        Ok(files)
+    }
+}
+
+impl Remote {
+    /// With the user's own credentials.
+    pub fn new(request: Request) -> Self {
+        Self { request, lacks_credentials: false }
+    }
+
+    /// The request that `make` builds, given the credentials of the source `id`.
+    pub fn plan(
+        id: &ObjectId,
+        source: &Value,
+        inputs: &mut Inputs,
+        make: impl FnOnce(&mut remote::flux::Secrets) -> Result<Request, remote::Error>,
+    ) -> Result<Self, Failure> {
+        let host = host_of(source);
+        if crate::secrecy::holds_placeholder(&source["spec"]["url"]) || source["spec"]["url"].text().contains("${") {
+            let advice = "give the variable's value with `--supply`".into();
+            let message = format!("the address of {id} holds a value that is not known here");
+            return Err(Failure { unreachable: Some(Unreachable { host, advice }), ..failure(message) });
+        }
+        let mut lacks_credentials = false;
+        let request = make(&mut |name| {
+            let secret = ObjectId::new("", "Secret", &id.namespace, name);
+            let is_trusted =
+                |base: &crate::graph::world::Precedent| base.credential_hosts.contains(&(secret.clone(), host.clone()));
+            let data = inputs.credentials(&secret, inputs.world.precedent.as_ref().is_none_or(is_trusted));
+            lacks_credentials |= data.as_ref().map_or(inputs.options().allows_missing("Secret"), |data| data.is_open);
+            let entries = data.filter(|data| !data.is_open)?.entries;
+            Some(entries.iter().map(|(key, value)| (key.to_string(), value.text().into())).collect())
+        });
+        let request =
+            request.map_err(|error| Failure { message: format!("{id}: {error}"), ..source_failure(error) })?;
+        Ok(Self { request, lacks_credentials })
+    }
+
+    pub fn fetch(&self, context: &mut Context) -> Result<Arc<Fetched>, Failure> {
+        let fetched = context.renderer.sources.fetch(&self.request).map_err(|error| Failure {
+            is_excused: self.lacks_credentials && error.kind == remote::ErrorKind::Refused,
+            ..source_failure(error)
+        })?;
+        context.resolved.extend(fetched.resolution());
+        Ok(fetched)
+    }
+}
+
+pub(crate) fn source_failure(error: remote::Error) -> Failure {
+    let hint = error.hint.clone();
+    match error.is_hosts_fault() {
+        true => Failure {
+            unreachable: Some(Unreachable { host: error.host().into(), advice: hint.unwrap_or_default() }),
+            ..failure(error)
+        },
+        false => Failure { notes: hint.into_iter().collect(), ..failure(error) },
+    }
+}
+
+/// Where a source is, up to the end of its host and port, less any user.
+fn host_of(source: &Value) -> String {
+    let address = kinds::text_or(&source["spec"]["url"], source["spec"]["endpoint"].text());
+    let (scheme, rest) = address.split_at(address.find("://").map_or(0, |at| at + 3));
+    let authority = rest.split(['/', '?', '#', '\\']).next().unwrap_or_default();
+    format!("{scheme}{}", authority.rsplit('@').next().unwrap_or_default())
+}
+
+/// The Secrets that a source names, each with the host that it sends them to.
+pub(crate) fn credential_hosts(id: &ObjectId, source: &Value) -> Vec<(ObjectId, String)> {
+    let names = ["secretRef", "certSecretRef", "proxySecretRef"]
+        .into_iter()
+        .filter_map(|field| source["spec"][field]["name"].as_str());
+    names
+        .filter(|_| id.group == SOURCE)
+        .map(|name| (ObjectId::new("", "Secret", &id.namespace, name), host_of(source)))
+        .collect()
+}
+
+pub(crate) fn is_own_url(source: &Value, revision: &Revision) -> bool {
+    revision.remotes.iter().any(|own| remote::flux::is_same_repository(own, source["spec"]["url"].text()))
+}
+
+fn replacement(revision: &Revision, is_named: impl Fn(&str) -> bool) -> Option<&(String, Files)> {
+    revision.local_sources.iter().find(|(name, _)| is_named(name))
+}
+
+/// The directory that the user put in place of the source `id`.
+pub(crate) fn replaced(id: &ObjectId, inputs: &Inputs) -> Option<Origin> {
+    let found = replacement(&inputs.world.revision, |name| name == id.name || name == id.qualified_name());
+    found.map(|(name, _)| Origin::Replacement(name.clone()))
+}
+
+pub(crate) fn not_found(id: &ObjectId) -> Failure {
+    Failure {
+        notes: vec!["if it is made outside Git, declare it with `--supply` or in `.forelook.yaml`".into()],
+        ..failure(format!("{id} is not in the repository"))
+    }
+}
+
+struct Planner<'p, 'w> {
+    inputs: &'p mut Inputs<'w>,
+    directory: &'p str,
+    /// The sources being planned, outermost first.
+    path: Vec<ObjectId>,
+    parts: usize,
+}
+
+impl Planner<'_, '_> {
+    fn source(&mut self, id: &ObjectId) -> Result<Source, Failure> {
+        self.parts += 1;
+        if self.path.contains(id) || self.parts > MAX_PARTS {
+            return Err(failure(format!("{id} is made from itself, or from over the limit of {MAX_PARTS} sources")));
+        }
+        self.path.push(id.clone());
+        let source = self.unguarded(id);
+        self.path.pop();
+        source
+    }
+
+    fn unguarded(&mut self, id: &ObjectId) -> Result<Source, Failure> {
+        let world = self.inputs.world;
+        let replaced = replaced(id, self.inputs);
+        // Bootstrap names the root source after its namespace, and often commits it nowhere.
+        let is_usual_root = id.name == id.namespace || id.name == "flux-system";
+        let is_here = || is_usual_root && world.revision.files.kind(self.directory) == Ok(Some(Kind::Directory));
+        let may_be_undeclared =
+            replaced.is_some() || id.kind == "GitRepository" || (id.kind == "OCIRepository" && is_here());
+        let need = if may_be_undeclared { (!is_usual_root).then_some(Need::Optional) } else { Some(Need::Required) };
+        let Some(object) = self.inputs.object(id, need) else {
+            if replaced.is_none() && may_be_undeclared && !is_usual_root {
+                self.inputs
+                    .warn("BootstrapAliases", format!("{id} is not declared, and is taken to be this repository"));
+            }
+            return may_be_undeclared
+                .then(|| Source::of(replaced.unwrap_or(Origin::WorkingTree)))
+                .ok_or_else(|| not_found(id));
+        };
+        let spec = &object["spec"];
+        let origin = match (replaced, object["kind"].text()) {
+            (Some(origin), _) => origin,
+            (_, "ArtifactGenerator") => return self.generated(id, spec),
+            (_, "ExternalArtifact") => return external(id, object),
+            _ if self.is_working_tree(id, object) => Origin::WorkingTree,
+            _ => Origin::Remote(Box::new(Remote::plan(id, object, self.inputs, |secrets| {
+                remote::flux::request(object, secrets)
+            })?)),
+        };
+        let mut includes = Vec::new();
+        for entry in spec["include"].items() {
+            let included = ObjectId::new(SOURCE, "GitRepository", &id.namespace, entry["repository"]["name"].text());
+            includes.push((entry.clone(), self.source(&included)?));
+        }
+        Ok(Source::Artifact { origin, rules: Rules::of(object), includes })
+    }
+
+    fn is_working_tree(&self, id: &ObjectId, source: &Value) -> bool {
+        let world = self.inputs.world;
+        let reference = &source["spec"]["ref"];
+        let is_branch = |name: &str| name.is_empty() || name.starts_with("refs/heads/");
+        let is_pinned = ["commit", "tag", "semver"].iter().any(|field| !reference[field].is_null())
+            || !is_branch(reference["name"].text());
+        let syncs_entry = || {
+            let instance = world
+                .steps
+                .get(&world.index.get(id)?.by)
+                .filter(|step| step.declaration.value["kind"].text() == "FluxInstance")?;
+            let synced = path::join("", instance.declaration.value["spec"]["sync"]["path"].text())?;
+            Some(synced == world.cluster.entry || (!synced.is_empty() && path::contains(&synced, &world.cluster.entry)))
+        };
+        world.entry_source.as_ref() == Some(id)
+            || syncs_entry() == Some(true)
+            || (id.kind == "GitRepository" && !is_pinned && is_own_url(source, &world.revision))
+    }
+
+    fn generated(&mut self, id: &ObjectId, generator: &Value) -> Result<Source, Failure> {
+        let artifact = generator["artifacts"]
+            .items()
+            .iter()
+            .find(|artifact| artifact["name"].text() == id.name)
+            .ok_or_else(|| not_found(id))?;
+        let is_used = |source: &&Value| {
+            let prefix = format!("@{}/", source["alias"].text());
+            artifact["copy"].items().iter().any(|copy| copy["from"].text().starts_with(&prefix))
+        };
+        let mut sources = Vec::new();
+        for reference in generator["sources"].items().iter().filter(is_used) {
+            let source = match kinds::referenced(reference, &id.namespace) {
+                chart if chart.kind == "HelmChart" => {
+                    super::chart::ChartPlan::of_helm_chart(&chart, self.inputs)?.source
+                }
+                other => self.source(&other)?,
+            };
+            sources.push((reference["alias"].text().into(), source));
+        }
+        Ok(Source::Generated { artifact: artifact.clone(), sources })
+    }
+}
+
+/// An ExternalArtifact that no generator makes says in its status where it is.
+fn external(id: &ObjectId, object: &Value) -> Result<Source, Failure> {
+    let url = object["status"]["artifact"]["url"].text();
+    if !url.starts_with("http://") && !url.starts_with("https://") {
+        let notes = vec![format!("put a directory in its place with `--source {}=DIR`", id.name)];
+        return Err(Failure { notes, ..failure(format!("{id} is made by no ArtifactGenerator in the repository")) });
+    }
+    let origin = Origin::Remote(Box::new(Remote::new(Request::url(url))));
+    Ok(Source::Artifact {
+        origin,
+        rules: Rules { kind: Archiving::Verbatim, ..Rules::default() },
+        includes: Vec::new(),
+    })
+}

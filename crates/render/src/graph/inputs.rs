@@ -1,0 +1,185 @@
+//! What a step may ask about its cluster. Every question is recorded.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use forelook_object::{Object, ObjectId, Secrecy};
+use forelook_yaml::{Map, Value};
+
+use super::index::{Provided, Standing};
+use super::world::World;
+use crate::secrecy::{altered, is_placeholder, placeholder};
+use crate::{Options, Warning};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Need {
+    Optional,
+    Required,
+}
+
+impl Need {
+    pub fn of(reference: &Value) -> Self {
+        if crate::flux::kinds::is_true(&reference["optional"]) { Self::Optional } else { Self::Required }
+    }
+}
+
+/// The questions that a step asked, and what came of them.
+#[derive(Debug, Default)]
+pub(crate) struct Lookups {
+    /// An identity without a name stands for all objects of its kind in its namespace.
+    pub asked: Vec<ObjectId>,
+    pub absent: Vec<(ObjectId, Need)>,
+    pub warnings: Vec<Warning>,
+    /// Whether something came from outside the repository, and so must stay out of the disk cache.
+    pub used_supplied: bool,
+    pub exposure: Exposure,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Exposure {
+    #[default]
+    None,
+    /// Some answers were secret, and asking again with [`Inputs::alters_secrets`] gives others.
+    Traceable,
+    Untraceable,
+}
+
+/// The keys of a ConfigMap or Secret. A value that cannot be known is a placeholder.
+#[derive(Debug, Default)]
+pub(crate) struct Data {
+    pub entries: Map,
+    /// Whether the cluster's copy may have keys that cannot be listed here.
+    pub is_open: bool,
+}
+
+pub(crate) struct Inputs<'w> {
+    pub world: &'w World,
+    pub alters_secrets: bool,
+    pub lookups: Lookups,
+}
+
+impl<'w> Inputs<'w> {
+    pub fn options(&self) -> &'w Options {
+        &self.world.cluster.options
+    }
+
+    pub fn warn(&mut self, code: &'static str, message: String) {
+        self.lookups.warnings.push(Warning::new(code, message));
+    }
+
+    /// The object, or its other form while secrets are being traced.
+    pub fn view<'o>(&mut self, object: &'o Object) -> &'o Value {
+        let (exposure, other) = match &object.secrecy {
+            Secrecy::None => (Exposure::None, None),
+            Secrecy::DiffersFrom(other) => (Exposure::Traceable, Some(other)),
+            Secrecy::Whole => (Exposure::Untraceable, None),
+        };
+        self.lookups.exposure = self.lookups.exposure.max(exposure);
+        other.filter(|_| self.alters_secrets).unwrap_or(&object.value)
+    }
+
+    fn find(&mut self, id: &ObjectId, need: Option<Need>) -> (Option<&'w Provided>, Option<&'w Value>) {
+        self.lookups.asked.push(id.clone());
+        let found = (self.world.index.get(id), self.options().supplied.get(id));
+        if let ((None, None), Some(need)) = (found, need) {
+            self.lookups.absent.push((id.clone(), need));
+        }
+        found
+    }
+
+    /// An object of the repository or a supplied one. Without a `need`, its absence is nothing to wait for.
+    pub fn object(&mut self, id: &ObjectId, need: Option<Need>) -> Option<&'w Value> {
+        let (provided, supplied) = self.find(id, need);
+        provided.map(|provided| self.view(&provided.object)).or(supplied)
+    }
+
+    /// Every object of the kind of `pattern` in its namespace.
+    pub fn all(&mut self, pattern: ObjectId) -> Vec<&'w Value> {
+        let found = self.world.index.matching(&pattern).map(|(_, provided)| self.view(&provided.object)).collect();
+        self.lookups.asked.push(pattern);
+        found
+    }
+
+    /// The data of a ConfigMap or Secret, to be used in a render.
+    pub fn data(&mut self, id: &ObjectId, need: Need) -> Option<Data> {
+        let (provided, supplied) = self.find(id, Some(need));
+        self.lookups.used_supplied |= supplied.is_some();
+        let mut data = merged(provided.map(|provided| (provided.standing, self.view(&provided.object))), supplied)?;
+        if id.kind == "Secret" {
+            for (_, value) in data.entries.iter_mut().filter(|(_, value)| !is_placeholder(value.text())) {
+                self.lookups.exposure = self.lookups.exposure.max(Exposure::Traceable);
+                if self.alters_secrets {
+                    *value = altered(value.text()).into();
+                }
+            }
+        }
+        Some(data)
+    }
+
+    /// The readable keys of a Secret that only opens a source. Supplied ones are given only with `trusts_supplied`.
+    pub fn credentials(&mut self, id: &ObjectId, trusts_supplied: bool) -> Option<Data> {
+        let (provided, supplied) = self.find(id, None);
+        let provided = provided.map(|provided| (provided.standing, &provided.object.value));
+        let mut data = merged(provided, supplied.filter(|_| trusts_supplied))?;
+        let count = data.entries.len();
+        data.entries.retain(|_, value| !crate::secrecy::holds_placeholder(value));
+        data.is_open |= data.entries.len() < count;
+        Some(data)
+    }
+}
+
+/// Key by key, the repository beats what was supplied, except where it has only a placeholder.
+fn merged(provided: Option<(Standing, &Value)>, supplied: Option<&Value>) -> Option<Data> {
+    let mut data = match provided {
+        Some((Standing::Promised, maker)) => promised_data(maker),
+        Some((_, object)) => Data { entries: entries(object), is_open: false },
+        None => supplied.map(|_| Data::default())?,
+    };
+    for (key, value) in supplied.map(entries).unwrap_or_default() {
+        if data.entries.get(&key).is_none_or(|known| is_placeholder(known.text())) {
+            data.entries.insert(key, value);
+        }
+    }
+    Some(data)
+}
+
+/// The `data` of a ConfigMap, or the decoded `data` and `stringData` of a Secret.
+pub(crate) fn entries(object: &Value) -> Map {
+    let is_secret = object["kind"].text() == "Secret";
+    let text = |value: &Value| match value {
+        Value::Str(_) => value.clone(),
+        Value::Null => "".into(),
+        other => forelook_yaml::json::to_string(other, forelook_yaml::json::Format::COMPACT).into(),
+    };
+    let stored = object["data"].entries().iter().map(|(key, value)| {
+        let decoded = is_secret.then(|| BASE64_STANDARD.decode(value.text().replace(['\n', '\r'], "")));
+        let value = match decoded {
+            None => text(value),
+            Some(Ok(bytes)) => String::from_utf8_lossy(&bytes).as_ref().into(),
+            Some(Err(_)) => placeholder(key).into(),
+        };
+        (key.clone(), value)
+    });
+    stored.chain(object["stringData"].entries().iter().map(|(key, value)| (key.clone(), text(value)))).collect()
+}
+
+/// The keys of the Secret that a controller would make from `maker`.
+fn promised_data(maker: &Value) -> Data {
+    let spec = &maker["spec"];
+    let keys_of = |map: &'_ Value| map.entries().iter().map(|(key, _)| key.to_string()).collect::<Vec<_>>();
+    let (keys, is_open) = match maker["kind"].text() {
+        "ExternalSecret" => {
+            let template = &spec["target"]["template"];
+            let is_open = template["mergePolicy"].text() == "Merge" || !template["templateFrom"].items().is_empty();
+            match keys_of(&template["data"]) {
+                templated if !templated.is_empty() => (templated, is_open),
+                _ => {
+                    let listed = spec["data"].items().iter().map(|entry| entry["secretKey"].text().to_owned());
+                    (listed.collect(), is_open || !spec["dataFrom"].items().is_empty())
+                }
+            }
+        }
+        "SealedSecret" => ([keys_of(&spec["encryptedData"]), keys_of(&spec["template"]["data"])].concat(), false),
+        _ => (Vec::new(), true),
+    };
+    Data { entries: keys.iter().map(|key| (key.as_str(), placeholder(key).into())).collect(), is_open }
+}

@@ -1,0 +1,13 @@
+//! A render as a graph of pure steps, one for each producer.
+
+mod explain;
+pub(crate) mod index;
+pub(crate) mod inputs;
+mod outcome;
+pub(crate) mod run;
+mod selection;
+pub(crate) mod world;
+
+pub use explain::Cause;
+pub use outcome::Rendering;
+pub use selection::{Change, Coverage};

@@ -1,0 +1,283 @@
+//! What a settled world amounts to: each producer's state and objects, and the warnings.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use forelook_object::{Failure, Object, ObjectId, Producer, State};
+use forelook_yaml::Value;
+
+use super::selection::{Change, Coverage};
+use super::world::{Step, World};
+use crate::flux::{dependencies, entry, value_origins};
+use crate::{Purpose, Renderer, Warning, failure};
+
+/// One cluster at one revision.
+pub struct Rendering {
+    /// Every producer, in order of identity.
+    pub producers: Vec<Producer>,
+    /// The producers that were asked for, or that the change reaches.
+    pub selected: BTreeSet<ObjectId>,
+    /// Those of the selected producers.
+    pub warnings: Vec<Warning>,
+    /// What had to be assumed about the cluster.
+    pub assumptions: Vec<String>,
+    /// What floating references resolved to.
+    pub resolved: BTreeSet<String>,
+    /// With a base, the changed files that feed nothing in this cluster.
+    pub unread_files: Vec<String>,
+    pub(crate) world: World,
+}
+
+type States = BTreeMap<ObjectId, State>;
+
+impl Rendering {
+    pub(super) fn alone(world: World, selected: BTreeSet<ObjectId>) -> Self {
+        let mut states = states(&world, None, &selected);
+        states.extend(dependencies::unmet(&world, &states, &selected));
+        Self::new(world, states, selected)
+    }
+
+    pub(super) fn pair(
+        renderer: &Renderer,
+        base: World,
+        head: World,
+        mut selected: BTreeSet<ObjectId>,
+        change: &Change,
+    ) -> (Self, Self) {
+        let (old, mut new) = (states(&base, Some(&head), &selected), states(&head, Some(&base), &selected));
+        // A dependency that was already unmet must not hide what the change does, and a failed one is reported itself.
+        let already_unmet = dependencies::unmet(&base, &old, &BTreeSet::new());
+        let mut warnings = Vec::new();
+        for (id, state) in dependencies::unmet(&head, &new, &selected) {
+            match &state {
+                State::Failed(_) if !matches!(already_unmet.get(&id), Some(State::Failed(_))) => {
+                    _ = selected.insert(id.clone())
+                }
+                _ if renderer.purpose != Purpose::Compare && selected.contains(&id) => {}
+                State::Failed(unmet) if selected.contains(&id) => {
+                    warnings
+                        .push(Warning { subject: Some(id), ..Warning::new("UnmetDependency", unmet.message.clone()) });
+                    continue;
+                }
+                _ => continue,
+            }
+            new.insert(id, state);
+        }
+        selected.extend(
+            new.iter()
+                .filter(|(id, state)| is_broken(state) && !old.get(*id).is_some_and(is_broken))
+                .map(|(id, _)| id.clone()),
+        );
+        let unread_files: Vec<_> =
+            renderer.unread(change.changed_files, [&base, &head]).into_iter().map(String::from).collect();
+        let changed_files = |world: &World, other: &World| -> HashMap<_, _> {
+            selected.iter().map(|id| (shown_id(world, id), renderer.changed_files(id, world, other))).collect()
+        };
+        let changed_files = [changed_files(&base, &head), changed_files(&head, &base)];
+        if change.coverage == Coverage::Everything && renderer.purpose != Purpose::Compare {
+            selected.extend(head.steps.keys().cloned());
+        }
+        let mut sides = [Self::new(base, old, selected.clone()), Self::new(head, new, selected)];
+        for (side, mut changed_files) in sides.iter_mut().zip(changed_files) {
+            for producer in &mut side.producers {
+                producer.changed_files = changed_files.remove(&producer.id).unwrap_or_default();
+                if side.selected.contains(&producer.id) {
+                    value_origins::add(producer, &side.world.revision.files);
+                }
+            }
+        }
+        let [base, mut head] = sides;
+        head.warnings.extend(warnings);
+        head.unread_files = unread_files;
+        (base, head)
+    }
+
+    fn new(world: World, mut states: States, selected: BTreeSet<ObjectId>) -> Self {
+        block_descendants(&world, &mut states);
+        let (mut producers, mut warnings, mut resolved) = (Vec::new(), Vec::new(), BTreeSet::new());
+        for (id, step) in &world.steps {
+            let state = match states.remove(id).unwrap_or(State::Unaffected) {
+                State::Failed(failure) if failure.origin.is_none() => {
+                    State::Failed(Arc::new(Failure { origin: step.declaration.origin.clone(), ..(*failure).clone() }))
+                }
+                State::Blocked(cause) => State::Blocked(shown_id(&world, &cause)),
+                state => state,
+            };
+            let output =
+                step.run.as_ref().and_then(|run| run.result.as_ref().ok()).filter(|_| state == State::Rendered);
+            let mut objects = output.map(|output| output.objects.clone()).unwrap_or_default();
+            if *id == entry::id() {
+                objects = own_objects(&world, objects);
+                if world.is_entry_replaced() || (objects.is_empty() && state == State::Rendered) {
+                    continue;
+                }
+            }
+            let shown = shown_id(&world, id);
+            if selected.contains(id) {
+                warnings.extend(step_warnings(&shown, step, &state));
+                resolved.extend(step.run.iter().flat_map(|run| run.resolved.iter().cloned()));
+            }
+            let (declaration, release) = (step.declaration.clone(), output.and_then(|output| output.release.clone()));
+            producers.push(Producer { id: shown, declaration, state, objects, release, changed_files: Vec::new() });
+        }
+        producers.sort_by(|a, b| a.id.cmp(&b.id));
+        let selected: BTreeSet<_> = selected.iter().map(|id| shown_id(&world, id)).collect();
+        warnings.extend(conflicts(&producers, &selected));
+        warnings.dedup();
+        let has_release = producers.iter().any(|producer| producer.release.is_some());
+        let assumptions = world.profile.assumptions(&world.cluster.options, has_release);
+        Self { producers, selected, warnings, assumptions, resolved, unread_files: Vec::new(), world }
+    }
+
+    /// The selected producers.
+    pub fn selection(&self) -> impl Iterator<Item = &Producer> {
+        self.producers.iter().filter(|producer| self.selected.contains(&producer.id))
+    }
+}
+
+fn is_broken(state: &State) -> bool {
+    matches!(state, State::Failed(_) | State::Blocked(_))
+}
+
+/// The entry has no identity of its own, and goes by that of Flux's usual root.
+pub(super) fn shown_id(world: &World, id: &ObjectId) -> ObjectId {
+    match id {
+        _ if *id != entry::id() => id.clone(),
+        _ if world.steps.contains_key(&entry::usual_root()) && !world.is_entry_replaced() => {
+            ObjectId { name: "(entry)".into(), ..entry::usual_root() }
+        }
+        _ => entry::usual_root(),
+    }
+}
+
+/// The entry's objects that no Kustomization of the repository renders too.
+fn own_objects(world: &World, objects: Arc<[Object]>) -> Arc<[Object]> {
+    let origins: HashSet<_> = objects.iter().map(|object| &object.origin).collect();
+    let others = world
+        .steps
+        .iter()
+        .filter(|(id, _)| **id != entry::id() && id.kind == "Kustomization")
+        .flat_map(|(_, step)| step.objects());
+    let taken: HashSet<_> =
+        others.map(|object| &object.origin).filter(|origin| origin.is_some() && origins.contains(origin)).collect();
+    if taken.is_empty() {
+        return objects;
+    }
+    objects.iter().filter(|object| !taken.contains(&object.origin)).cloned().collect()
+}
+
+fn states(world: &World, other: Option<&World>, selected: &BTreeSet<ObjectId>) -> States {
+    let has_sleepers = world.sleepers().next().is_some();
+    let state = |id: &ObjectId, step: &Step| {
+        // An input may be absent because the step that makes it on the other side has failed on this one.
+        let failed_provider = other.and_then(|other| {
+            let providers = step.lookups.absent.iter().filter_map(|(absent, _)| other.index.get(absent));
+            let mut line = providers.flat_map(|provided| other.lineage(&provided.by));
+            line.find(|provider| *provider != id && world.steps.get(*provider).is_some_and(Step::has_failed))
+        });
+        let Some(run) = step.run.as_ref().filter(|_| !step.is_suspended()) else {
+            return if step.is_suspended() { State::Suspended } else { State::Unaffected };
+        };
+        match (&run.result, failed_provider) {
+            (_, Some(provider)) => State::Blocked(provider.clone()),
+            // What it lacks may come from a step that was passed over.
+            (Err(_), _) if has_sleepers && step.lacks_required() && !selected.contains(id) => State::Unaffected,
+            (Err(failure), _) => State::Failed(failure.clone()),
+            (Ok(output), _) => match output.undefined.iter().find(|undefined| !undefined.may_exist) {
+                Some(undefined) if world.profile.is_strict => State::Failed(Arc::new(Failure {
+                    origin: undefined.origin.clone(),
+                    notes: vec![
+                        "substitution is strict; give it a value or a default, or write `$${` to keep it".into(),
+                    ],
+                    ..failure(format!("{}: the variable `{}` is not defined", undefined.object, undefined.name))
+                })),
+                _ => State::Rendered,
+            },
+        }
+    };
+    world.steps.iter().map(|(id, step)| (id.clone(), state(id, step))).collect()
+}
+
+/// Blocks what was rendered from the output of a step that then turned out to fail.
+fn block_descendants(world: &World, states: &mut States) {
+    let cause_of = |id: &ObjectId| match states.get(id) {
+        Some(State::Failed(_)) => Some(id.clone()),
+        Some(State::Blocked(cause)) => Some(cause.clone()),
+        _ => None,
+    };
+    if !states.values().any(is_broken) {
+        return;
+    }
+    let failed_root = world.roots.iter().find_map(cause_of);
+    let blocked: Vec<_> = (world.steps.keys())
+        .filter_map(|id| {
+            let from_root =
+                || failed_root.clone().filter(|_| world.lineage(id).any(|ancestor| *ancestor == entry::id()));
+            let cause = world.lineage(id).skip(1).filter_map(cause_of).last().or_else(from_root)?;
+            (cause != *id && !world.roots.contains(id)).then(|| (id.clone(), State::Blocked(cause)))
+        })
+        .collect();
+    states.extend(blocked);
+}
+
+fn step_warnings(id: &ObjectId, step: &Step, state: &State) -> Vec<Warning> {
+    let mut warnings =
+        if matches!(state, State::Rendered | State::Failed(_)) { step.lookups.warnings.clone() } else { Vec::new() };
+    if let (State::Rendered, Some(Ok(output))) = (state, step.run.as_ref().map(|run| &run.result)) {
+        warnings.extend(output.warnings.iter().cloned());
+        warnings.extend(output.undefined.iter().map(|undefined| {
+            let fate = if step.lacks_required() { "stays as it is written" } else { "becomes empty" };
+            let message = format!("{}: the variable `{}` is not defined, and {fate}", undefined.object, undefined.name);
+            let code = if undefined.may_exist { "UnresolvedSubstitution" } else { "UndefinedVariable" };
+            Warning { origin: undefined.origin.clone(), ..Warning::new(code, message) }
+        }));
+    }
+    for warning in &mut warnings {
+        warning.subject = Some(id.clone());
+        warning.origin = warning.origin.take().or_else(|| step.declaration.origin.clone());
+    }
+    warnings
+}
+
+/// Objects that a selected producer and another both emit, with different content.
+fn conflicts(producers: &[Producer], selected: &BTreeSet<ObjectId>) -> Vec<Warning> {
+    let without_owner = |object: &Object| {
+        let mut value = object.value.clone();
+        if let Some(Value::Map(labels)) = value.get_mut("metadata").and_then(|metadata| metadata.get_mut("labels")) {
+            labels.retain(|key, _| !key.contains("fluxcd."));
+        }
+        value
+    };
+    let mut first: HashMap<ObjectId, (&ObjectId, &Object)> = HashMap::default();
+    let mut warnings = Vec::new();
+    for (producer, object) in
+        producers.iter().flat_map(|producer| producer.objects.iter().map(move |object| (&producer.id, object)))
+    {
+        let id = ObjectId::of(&object.value);
+        let &mut (owner, original) = first.entry(id.clone()).or_insert((producer, object));
+        let is_relevant = !std::ptr::eq(original, object) && (selected.contains(owner) || selected.contains(producer));
+        if is_relevant
+            && object.secrecy != forelook_object::Secrecy::Whole
+            && without_owner(original) != without_owner(object)
+        {
+            let id = if let forelook_object::Secrecy::DiffersFrom(other) = &object.secrecy
+                && ObjectId::of(other) != id
+            {
+                ObjectId::new("", &id.kind, "", "***")
+            } else {
+                id
+            };
+            let (code, message) = match owner == producer {
+                true => ("DuplicateDocument", format!("it emits {id} twice")),
+                false => ("ConflictingProducers", format!("{id} is also emitted, differently, by {owner}")),
+            };
+            warnings.push(Warning {
+                subject: Some(producer.clone()),
+                origin: object.origin.clone(),
+                ..Warning::new(code, message)
+            });
+        }
+    }
+    warnings
+}

@@ -1,0 +1,249 @@
+//! Runs steps in parallel. A finished run serves every revision and cluster that would do the same.
+
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+
+use foldhash::HashMap;
+use forelook_object::{Failure, Object, ObjectId, Origin, Release};
+use forelook_source::Sources;
+use forelook_tree::{Files, Reads};
+use forelook_yaml::Str;
+use rayon::prelude::*;
+
+use crate::flux::Task;
+use crate::flux::chart::Charts;
+use crate::{Purpose, Revision, Warning, failure, secrecy};
+
+/// Everything but files that a step's result depends on.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Work {
+    pub task: Result<Task, Failure>,
+    shadow: Shadow,
+    /// Whether the result must stay out of the disk cache.
+    is_private: bool,
+}
+
+/// The task as it would be with every secret altered.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Shadow {
+    /// It is the same.
+    None,
+    Task(Result<Task, Failure>),
+    Unknown,
+}
+
+impl Work {
+    pub fn new(task: Result<Task, Failure>, shadow: Shadow, used_supplied: bool) -> Self {
+        let requests = |task: &Result<Task, Failure>| task.as_ref().map(Task::requests).unwrap_or_default();
+        let would_send_secret = match &shadow {
+            Shadow::None => false,
+            Shadow::Task(altered) => altered.is_ok() && task.is_ok() && requests(altered) != requests(&task),
+            Shadow::Unknown => !requests(&task).is_empty(),
+        };
+        if would_send_secret {
+            return Self::failed(failure("its source's address holds a secret value, so it is not fetched"));
+        }
+        Self { task, is_private: used_supplied || shadow != Shadow::None, shadow }
+    }
+
+    pub fn failed(failure: Failure) -> Self {
+        Self { task: Err(failure), shadow: Shadow::None, is_private: false }
+    }
+
+    /// Whether the step is passed over unless it is selected. Local builds are cheap and always run.
+    pub fn can_wait(&self, id: &ObjectId) -> bool {
+        id.kind == "HelmRelease" || self.task.as_ref().is_ok_and(Task::is_remote_build)
+    }
+}
+
+/// What a step read, and where.
+#[derive(Debug)]
+pub(crate) struct Footprint {
+    pub files: Files,
+    pub reads: Reads,
+}
+
+impl Footprint {
+    /// The repository's names for the paths that would read differently in `other`.
+    pub fn differences(&self, other: &Files) -> Vec<Str> {
+        let origin = |path: &String| match self.files.kind(path) {
+            Ok(Some(_)) => self.files.origin(path).into(),
+            _ => other.origin(path).into(),
+        };
+        self.reads.differences(&self.files, other).iter().map(origin).collect()
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Output {
+    pub objects: Arc<[Object]>,
+    pub release: Option<Arc<Release>>,
+    pub warnings: Vec<Warning>,
+    /// Variables that had no value, which strict substitution rejects.
+    pub undefined: Vec<Undefined>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Undefined {
+    pub name: Str,
+    pub object: ObjectId,
+    pub origin: Option<Origin>,
+    /// Whether the cluster may well define it, in a source whose keys cannot be listed here.
+    pub may_exist: bool,
+}
+
+/// An [`Output`] whose objects are still in the order that they were made.
+#[derive(Debug, Default)]
+pub(crate) struct Draft {
+    pub objects: Vec<Object>,
+    pub output: Output,
+}
+
+#[derive(Debug)]
+pub(crate) struct Run {
+    pub work: Work,
+    pub footprint: Option<Arc<Footprint>>,
+    /// What floating references resolved to.
+    pub resolved: Vec<String>,
+    pub result: Result<Output, Arc<Failure>>,
+}
+
+/// What a task is run with, and what it leaves behind even when it fails.
+pub(crate) struct Context<'r> {
+    pub renderer: &'r Renderer,
+    pub revision: &'r Revision,
+    pub is_cacheable: bool,
+    /// A second run only shows where secrets go, so it checks and records nothing.
+    pub is_shadow: bool,
+    pub footprint: Option<Arc<Footprint>>,
+    pub resolved: Vec<String>,
+}
+
+/// Renders clusters, sharing charts and finished steps between all that it is given.
+pub struct Renderer {
+    pub(crate) sources: Arc<Sources>,
+    pub(crate) purpose: Purpose,
+    /// Names this build of the program in the keys of the disk cache.
+    pub(crate) build: String,
+    pub(crate) charts: Charts,
+    runs: Mutex<HashMap<ObjectId, Vec<Arc<Run>>>>,
+}
+
+impl Renderer {
+    pub fn new(sources: Arc<Sources>, purpose: Purpose, build: String) -> Self {
+        Self { sources, purpose, build, charts: Charts::default(), runs: Mutex::default() }
+    }
+
+    /// How many times a HelmRelease has been run, from the disk cache or not.
+    pub fn release_runs(&self) -> usize {
+        let runs = self.runs.lock().unwrap_or_else(PoisonError::into_inner);
+        runs.iter().filter(|(id, _)| id.kind == "HelmRelease").map(|(_, runs)| runs.len()).sum()
+    }
+
+    pub(crate) fn context<'r>(&'r self, revision: &'r Revision) -> Context<'r> {
+        Context {
+            renderer: self,
+            revision,
+            is_cacheable: false,
+            is_shadow: false,
+            footprint: None,
+            resolved: Vec::new(),
+        }
+    }
+
+    pub(crate) fn prefetch(&self, work: &Work) {
+        for request in work.task.iter().flat_map(Task::requests) {
+            self.sources.fetch_then(request, |_| {});
+        }
+    }
+
+    /// Calls `each` in parallel on every job as its downloads end, so that no worker waits while there is work to do.
+    pub(crate) fn when_fetched<T: Send>(&self, jobs: &[&Work], each: impl Fn(usize) -> T + Sync) -> Vec<T> {
+        struct Ready(usize, mpsc::Sender<usize>);
+        impl Drop for Ready {
+            fn drop(&mut self) {
+                _ = self.1.send(self.0);
+            }
+        }
+        let (sender, receiver) = mpsc::channel();
+        for (index, work) in jobs.iter().enumerate() {
+            let ready = Arc::new(Ready(index, sender.clone()));
+            for request in work.task.iter().flat_map(Task::requests) {
+                let ready = ready.clone();
+                self.sources.fetch_then(request, move |_| drop(ready));
+            }
+        }
+        drop(sender);
+        let mut results: Vec<_> = match jobs.len() {
+            1 => receiver.into_iter().map(|index| (index, each(index))).collect(),
+            _ => receiver.into_iter().par_bridge().map(|index| (index, each(index))).collect(),
+        };
+        results.sort_unstable_by_key(|(index, _)| *index);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    pub(crate) fn run_all(&self, jobs: &[(&ObjectId, &Work)], revision: &Revision) -> Vec<Arc<Run>> {
+        let works: Vec<&Work> = jobs.iter().map(|(_, work)| *work).collect();
+        self.when_fetched(&works, |index| {
+            let (id, work) = jobs[index];
+            let runs = || self.runs.lock().unwrap_or_else(PoisonError::into_inner);
+            let earlier = runs().get(id).cloned().unwrap_or_default();
+            let serves =
+                |run: &Arc<Run>| run.work == *work && self.reads_alike(work, run.footprint.as_deref(), revision);
+            earlier.into_iter().find(serves).unwrap_or_else(|| {
+                let run = Arc::new(self.run(work, revision));
+                runs().entry(id.clone()).or_default().push(run.clone());
+                run
+            })
+        })
+    }
+
+    /// Whether `work` would read at `revision` just what it read in `footprint`.
+    pub(crate) fn reads_alike(&self, work: &Work, footprint: Option<&Footprint>, revision: &Revision) -> bool {
+        let Some(source) = work.task.as_ref().ok().and_then(Task::local_source) else { return true };
+        let files = source.open(&mut self.context(revision)).ok();
+        footprint
+            .zip(files)
+            .is_some_and(|(footprint, files)| footprint.reads.differences(&footprint.files, &files).is_empty())
+    }
+
+    fn run(&self, work: &Work, revision: &Revision) -> Run {
+        let mut context = Context { is_cacheable: !work.is_private, ..self.context(revision) };
+        let mut result = work.task.clone().and_then(|task| task.run(&mut context));
+        if work.shadow != Shadow::None {
+            // Where nothing is compared, a release's secrets matter only in an error or in a producer that it emits.
+            let is_release = work.task.as_ref().is_ok_and(|task| matches!(task, Task::Release(_)));
+            let emits_flux = |draft: &Draft| {
+                draft.objects.iter().any(|object| object.value["apiVersion"].text().contains("fluxcd."))
+            };
+            let is_needed = self.purpose == Purpose::Compare || !is_release || result.as_ref().map_or(true, emits_flux);
+            let again = match &work.shadow {
+                Shadow::Task(task) if is_needed => Some(
+                    task.clone().and_then(|task| task.run(&mut Context { is_shadow: true, ..self.context(revision) })),
+                ),
+                _ => None,
+            };
+            result = traced(result, again);
+        }
+        let result = result.map_err(Arc::new).map(|Draft { mut objects, output }| {
+            objects.sort_by_cached_key(|object| ObjectId::of(&object.value));
+            Output { objects: objects.into(), ..output }
+        });
+        Run { work: work.clone(), footprint: context.footprint, resolved: context.resolved, result }
+    }
+}
+
+/// The result of a step that used secrets, marked or scrubbed by how a second run differs.
+fn traced(result: Result<Draft, Failure>, again: Option<Result<Draft, Failure>>) -> Result<Draft, Failure> {
+    let mut draft =
+        result.map_err(|failure| secrecy::scrubbed(failure, again.as_ref().and_then(|again| again.as_ref().err())))?;
+    let again = again.and_then(Result::ok);
+    secrecy::mark(&mut draft.objects, again.as_ref().map(|again| again.objects.as_slice()));
+    let public = again.unwrap_or_default().output;
+    draft.output.warnings.retain(|warning| public.warnings.contains(warning));
+    for undefined in &mut draft.output.undefined {
+        if !public.undefined.iter().any(|other| other.object == undefined.object) {
+            undefined.object = ObjectId::new("", &undefined.object.kind, "", "***");
+        }
+    }
+    Ok(draft)
+}

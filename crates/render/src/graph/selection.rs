@@ -1,0 +1,277 @@
+//! Decides which steps need to run: those that a change reaches, or those that were asked for.
+//!
+//! A step that needs a chart or the network sleeps until it is selected, or until it might matter to one that is.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use forelook_object::ObjectId;
+use forelook_tree::{Files, Kind, path};
+
+use super::outcome::Rendering;
+use super::run::Footprint;
+use super::world::{Step, World};
+use crate::flux::{Task, dependencies, kinds};
+use crate::{Cluster, Renderer, Revision};
+
+/// Two revisions to render side by side. A cluster may be absent from one of them.
+pub struct Change<'c> {
+    pub base: Arc<Revision>,
+    pub head: Arc<Revision>,
+    pub base_cluster: Option<Arc<Cluster>>,
+    pub head_cluster: Option<Arc<Cluster>>,
+    /// Every path that differs between the revisions.
+    pub changed_files: &'c [String],
+    pub coverage: Coverage,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Coverage {
+    /// The steps whose spec, lookups or files differ.
+    Changed,
+    /// Those, and the releases of a Kustomization that read a changed file.
+    ChangedAndSiblings,
+    Everything,
+}
+
+type Ids = BTreeSet<ObjectId>;
+
+impl Renderer {
+    /// Renders the whole cluster.
+    pub fn render(&self, revision: Arc<Revision>, cluster: Arc<Cluster>) -> Rendering {
+        let mut world = World::new(revision, cluster, true);
+        world.settle(self);
+        let selected = world.steps.keys().cloned().collect();
+        Rendering::alone(world, selected)
+    }
+
+    /// Renders the producers that are `wanted`, and only what they need besides.
+    pub fn render_only(
+        &self,
+        revision: Arc<Revision>,
+        cluster: Arc<Cluster>,
+        wanted: &dyn Fn(&ObjectId) -> bool,
+    ) -> Rendering {
+        let mut world = World::new(revision, cluster, false);
+        loop {
+            world.settle(self);
+            let selected: Ids = world.steps.keys().filter(|id| wanted(id)).cloned().collect();
+            let woke = world.wake(&selected)
+                || world.wake(&possible_providers(&world, &selected))
+                || world.wake(&last_resort(&world, &selected))
+                || (selected.is_empty() && world.wake(&self.possible_emitters(&world, true)));
+            if !woke {
+                return Rendering::alone(world, selected);
+            }
+        }
+    }
+
+    /// Finds every producer, rendering only the releases that might emit more.
+    pub fn list(&self, revision: Arc<Revision>, cluster: Arc<Cluster>) -> Rendering {
+        let mut world = World::new(revision, cluster, false);
+        world.settle(self);
+        while world.wake(&self.possible_emitters(&world, true)) {
+            world.settle(self);
+        }
+        let selected = world.steps.keys().cloned().collect();
+        Rendering::alone(world, selected)
+    }
+
+    /// Renders the base and the head. A step that is the same in both is run once, or not at all.
+    pub fn compare(&self, change: &Change) -> (Rendering, Rendering) {
+        let world = |revision: &Arc<Revision>, cluster: &Option<Arc<Cluster>>| {
+            let world = World::new(
+                revision.clone(),
+                cluster.clone().unwrap_or_default(),
+                change.coverage == Coverage::Everything,
+            );
+            if cluster.is_some() { world } else { world.emptied() }
+        };
+        let (mut base, mut head) =
+            (world(&change.base, &change.base_cluster), world(&change.head, &change.head_cluster));
+        loop {
+            base.settle(self);
+            head.follow(&base);
+            head.settle(self);
+            let selected = self.selected(&base, &head, change.coverage);
+            let mut wake = |find: &dyn Fn(&World, &World) -> Ids| {
+                let ids = &find(&base, &head) | &find(&head, &base);
+                base.wake(&ids) | head.wake(&ids)
+            };
+            let woke = wake(&|_, _| selected.clone())
+                || wake(&|world, _| possible_providers(world, &selected))
+                || wake(&|world, _| last_resort(world, &selected))
+                || wake(&|world, other| match dependencies::has_new_gap(world, other) {
+                    true => self.possible_emitters(world, true),
+                    false => Ids::new(),
+                })
+                || wake(&|world, other| {
+                    let may_have_hidden_reader = have_different_inputs(world, other)
+                        || self
+                            .unread(change.changed_files, [world, other])
+                            .iter()
+                            .any(|file| could_be_read(file, world));
+                    match may_have_hidden_reader || !change.changed_files.is_empty() {
+                        true => self.possible_emitters(world, may_have_hidden_reader),
+                        false => Ids::new(),
+                    }
+                });
+            if !woke {
+                return Rendering::pair(self, base, head, selected, change);
+            }
+            // The head's downloads overlap with the base's.
+            head.prepare(self);
+        }
+    }
+
+    /// What a step reads of the repository. For a sleeping release, this loads its chart if that is local.
+    pub(super) fn footprint(&self, world: &World, step: &Step) -> Option<Arc<Footprint>> {
+        let task = step.work.task.as_ref().ok().filter(|task| task.local_source().is_some())?;
+        match (&step.run, task) {
+            (Some(run), _) => run.footprint.clone(),
+            (None, Task::Release(release)) => {
+                let mut context = self.context(&world.revision);
+                _ = release.chart.load_local(&mut context);
+                context.footprint
+            }
+            (None, _) => None,
+        }
+    }
+
+    fn selected(&self, base: &World, head: &World, coverage: Coverage) -> Ids {
+        let is_same = |old: &Step, new: &Step| match (&old.run, &new.run) {
+            _ if old.work != new.work => false,
+            (Some(old), Some(new)) => Arc::ptr_eq(old, new),
+            _ => self.reads_alike(&old.work, self.footprint(base, old).as_deref(), &head.revision),
+        };
+        let mut selected = Ids::new();
+        for (id, old) in &base.steps {
+            selected.extend(head.steps.get(id).filter(|new| !is_same(old, new)).map(|_| id.clone()));
+        }
+        // What is missing only because its parent fails on the other side is withheld, so it need not be rendered.
+        for (world, other) in [(base, head), (head, base)] {
+            let is_withheld =
+                |id| world.lineage(id).any(|ancestor| other.steps.get(ancestor).is_some_and(Step::has_failed));
+            let is_wanted = |id| coverage == Coverage::ChangedAndSiblings || !is_withheld(id);
+            selected.extend(world.steps.keys().filter(|id| !other.steps.contains_key(*id) && is_wanted(id)).cloned());
+        }
+        if coverage == Coverage::ChangedAndSiblings {
+            let owners: HashSet<_> =
+                selected.iter().filter(|id| !self.changed_files(id, head, base).is_empty()).cloned().collect();
+            let is_sibling = |step: &Step| step.parent.as_ref().is_some_and(|parent| owners.contains(parent));
+            selected.extend(
+                head.steps
+                    .iter()
+                    .filter(|(id, step)| id.kind == "HelmRelease" && is_sibling(step))
+                    .map(|(id, _)| id.clone()),
+            );
+        }
+        selected
+    }
+
+    /// The files that the step reads in `world` and that differ in `other`.
+    pub(super) fn changed_files(&self, id: &ObjectId, world: &World, other: &World) -> Vec<forelook_yaml::Str> {
+        let differences = || {
+            let step = world.steps.get(id)?;
+            let files = step.work.task.as_ref().ok()?.local_source()?.open(&mut self.context(&other.revision)).ok()?;
+            Some(self.footprint(world, step)?.differences(&files))
+        };
+        differences().unwrap_or_default()
+    }
+
+    /// The changed files that no step has read.
+    pub(super) fn unread<'f>(&self, changed: &'f [String], worlds: [&World; 2]) -> Vec<&'f str> {
+        let mut unread: BTreeSet<&str> = changed.iter().map(String::as_str).collect();
+        let names: HashSet<&str> = changed.iter().map(|file| path::file_name(file)).collect();
+        for (world, step) in worlds.into_iter().flat_map(|world| world.steps.values().map(move |step| (world, step))) {
+            let Some(footprint) = self.footprint(world, step).filter(|_| !unread.is_empty()) else { continue };
+            for file in footprint.reads.files().filter(|file| names.contains(path::file_name(file))) {
+                unread.remove(footprint.files.origin(file).as_str());
+            }
+        }
+        unread.into_iter().collect()
+    }
+
+    /// The sleeping steps that might emit Flux objects. Without `may_fetch`, only by what the repository shows.
+    fn possible_emitters(&self, world: &World, may_fetch: bool) -> Ids {
+        let sleepers: Vec<_> = world.sleepers().filter(|(_, step)| !step.is_suspended()).collect();
+        let might_emit = |step: &Step| match &step.work.task {
+            Ok(Task::Release(release)) => {
+                release.might_emit_flux_objects(&mut self.context(&world.revision), may_fetch)
+            }
+            Ok(_) => may_fetch,
+            Err(_) => false,
+        };
+        let verdicts = match may_fetch {
+            true => self.when_fetched(&sleepers.iter().map(|(_, step)| &step.work).collect::<Vec<_>>(), |index| {
+                might_emit(sleepers[index].1)
+            }),
+            false => sleepers.iter().map(|(_, step)| might_emit(step)).collect(),
+        };
+        sleepers.into_iter().zip(verdicts).filter(|(_, verdict)| *verdict).map(|((id, _), _)| id.clone()).collect()
+    }
+}
+
+/// The selected steps, and every step that their specs and inputs come from.
+fn feeding<'w>(world: &'w World, selected: &'w Ids) -> Vec<&'w Step> {
+    let mut seen: HashSet<&ObjectId> = selected.iter().collect();
+    let mut pending: Vec<&ObjectId> = selected.iter().collect();
+    let mut steps = Vec::new();
+    while let Some(id) = pending.pop() {
+        let Some(step) = world.steps.get(id) else { continue };
+        let providers = step.lookups.asked.iter().flat_map(|asked| world.providers(asked));
+        pending.extend(providers.chain(&step.parent).filter(|id| seen.insert(id)));
+        steps.push(step);
+    }
+    steps
+}
+
+/// The sleeping steps that target a namespace in which an input is lacking.
+fn possible_providers(world: &World, selected: &Ids) -> Ids {
+    let steps = feeding(world, selected);
+    let absent = steps.iter().flat_map(|step| &step.lookups.absent).map(|(id, _)| id);
+    let listed = steps.iter().flat_map(|step| &step.lookups.asked).filter(|id| id.name.is_empty());
+    let namespaces: HashSet<&str> = absent.chain(listed).map(|id| id.namespace.as_str()).collect();
+    let is_candidate = |id: &ObjectId, step: &Step| {
+        namespaces.contains(kinds::text_or(&step.declaration.value["spec"]["targetNamespace"], &id.namespace))
+    };
+    world.sleepers().filter(|(id, step)| is_candidate(id, step)).map(|(id, _)| id.clone()).collect()
+}
+
+/// Every sleeping step, if a selected one is about to fail for want of an input.
+fn last_resort(world: &World, selected: &Ids) -> Ids {
+    let is_failing = feeding(world, selected).iter().any(|step| step.work.task.is_err() && step.lacks_required());
+    world.sleepers().filter(|_| is_failing).map(|(id, _)| id.clone()).collect()
+}
+
+fn have_different_inputs(world: &World, other: &World) -> bool {
+    let differs = |(id, provided): (&ObjectId, &super::index::Provided)| {
+        kinds::is_input(id) && other.index.get(id).is_none_or(|other| other.object.value != provided.object.value)
+    };
+    world.index.iter().any(differs)
+}
+
+/// Whether a Kustomization or chart that has not come to light could read `file`.
+fn could_be_read(file: &str, world: &World) -> bool {
+    let files: &Files = &world.revision.files;
+    let is_yaml = [".yaml", ".yml", ".json"].iter().any(|extension| file.ends_with(extension));
+    let is_manifest = is_yaml && files.read(file).is_ok_and(|bytes| memchr::memmem::find(&bytes, b"kind").is_some());
+    let mut directories =
+        std::iter::successors(Some(file), |below| (!below.is_empty()).then(|| path::parent(below))).skip(1);
+    let has_reader = |directory: &str| {
+        let mut markers = forelook_kustomize::FILE_NAMES.iter().chain(&["Chart.yaml"]);
+        markers.any(|name| files.kind(&path::child(directory, name)) == Ok(Some(Kind::File)))
+    };
+    is_manifest || (!file.ends_with(".md") && directories.any(has_reader))
+}
+
+impl World {
+    /// The steps that provide what a lookup asked for.
+    pub(super) fn providers<'w>(&'w self, asked: &ObjectId) -> Vec<&'w ObjectId> {
+        match asked.name.is_empty() {
+            true => self.index.matching(asked).map(|(_, provided)| &provided.by).collect(),
+            false => self.index.get(asked).map(|provided| &provided.by).into_iter().collect(),
+        }
+    }
+}

@@ -1,0 +1,318 @@
+//! One cluster at one revision, rendered in rounds until nothing changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use forelook_object::{Object, ObjectId};
+use forelook_yaml::Str;
+
+use super::index::{Index, Standing};
+use super::inputs::{Exposure, Inputs, Lookups, Need};
+use super::run::{Run, Shadow, Work};
+use crate::flux::kinds::{self, ProducerKind};
+use crate::flux::profile::{self, Profile};
+use crate::flux::{self, entry};
+use crate::{Cluster, Renderer, Revision, failure};
+
+/// How often a step may get new inputs before it counts as never settling.
+const MAX_RUNS: u32 = 50;
+/// How deeply producers may emit producers.
+const MAX_DEPTH: u32 = 1000;
+const MAX_STEPS: usize = 100_000;
+
+/// Steps run in this order, so that few run before their inputs are final. The answer does not depend on it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Turn {
+    /// Its output replaces the raw files of the entry.
+    Root,
+    Ready,
+    LacksOptional,
+    Release,
+    LacksRequired,
+}
+
+pub(crate) struct Step {
+    pub declaration: Object,
+    pub parent: Option<ObjectId>,
+    depth: u32,
+    pub work: Work,
+    pub lookups: Lookups,
+    /// `None` while the step sleeps.
+    pub run: Option<Arc<Run>>,
+    runs: u32,
+    turn: Option<Turn>,
+    /// What it has put in the index.
+    provides: Vec<ObjectId>,
+}
+
+impl Step {
+    pub fn is_suspended(&self) -> bool {
+        kinds::is_true(&self.declaration.value["spec"]["suspend"])
+    }
+
+    pub fn objects(&self) -> &[Object] {
+        self.run.as_ref().and_then(|run| run.result.as_ref().ok()).map_or(&[], |output| &output.objects)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        !self.is_suspended() && self.run.as_ref().is_some_and(|run| run.result.is_err())
+    }
+
+    pub fn lacks_required(&self) -> bool {
+        self.lookups.absent.iter().any(|(_, need)| *need == Need::Required)
+    }
+}
+
+/// What the head takes from the base, because the change under review must not decide it.
+#[derive(Default)]
+pub(crate) struct Precedent {
+    /// Each source's credentials and the host that they are for.
+    pub credential_hosts: HashSet<(ObjectId, String)>,
+    /// What a suspended producer last applied.
+    applied: HashMap<ObjectId, Arc<Run>>,
+}
+
+pub(crate) struct World {
+    pub revision: Arc<Revision>,
+    pub cluster: Arc<Cluster>,
+    pub index: Index,
+    pub steps: BTreeMap<ObjectId, Step>,
+    pub profile: Profile,
+    /// The source by which the entry applies itself.
+    pub entry_source: Option<ObjectId>,
+    pub precedent: Option<Precedent>,
+    /// The steps that are run although they need the network or a chart. `None` means all.
+    awake: Option<HashSet<ObjectId>>,
+    /// The Kustomizations whose path is the entry.
+    pub roots: BTreeSet<ObjectId>,
+    readers: HashMap<ObjectId, HashSet<ObjectId>>,
+    dirty: BTreeSet<ObjectId>,
+    queue: BTreeSet<(Turn, ObjectId)>,
+    is_profile_stale: bool,
+}
+
+impl World {
+    pub fn new(revision: Arc<Revision>, cluster: Arc<Cluster>, runs_everything: bool) -> Self {
+        Self {
+            profile: Profile::find(&Index::default(), &cluster.options),
+            awake: (!runs_everything && !cluster.options.infers_api_versions).then(HashSet::default),
+            revision,
+            cluster,
+            index: Index::default(),
+            steps: BTreeMap::new(),
+            entry_source: None,
+            precedent: None,
+            roots: BTreeSet::new(),
+            readers: HashMap::default(),
+            dirty: BTreeSet::from([entry::id()]),
+            queue: BTreeSet::new(),
+            is_profile_stale: false,
+        }
+    }
+
+    /// A cluster that does not exist at this revision.
+    pub fn emptied(mut self) -> Self {
+        self.dirty.clear();
+        self
+    }
+
+    /// Takes note of the base, which must have settled.
+    pub fn follow(&mut self, base: &Self) {
+        let credential_hosts =
+            base.index.iter().flat_map(|(id, provided)| flux::source::credential_hosts(id, &provided.object.value));
+        self.dirty.extend(self.steps.iter().filter(|(_, step)| step.is_suspended()).map(|(id, _)| id.clone()));
+        let applied = base.steps.iter().filter_map(|(id, step)| Some((id.clone(), step.run.clone()?)));
+        self.precedent = Some(Precedent { credential_hosts: credential_hosts.collect(), applied: applied.collect() });
+    }
+
+    pub fn sleepers(&self) -> impl Iterator<Item = (&ObjectId, &Step)> {
+        self.steps.iter().filter(|(id, step)| self.is_asleep(id, step))
+    }
+
+    fn is_asleep(&self, id: &ObjectId, step: &Step) -> bool {
+        self.awake.as_ref().is_some_and(|awake| !awake.contains(id)) && step.work.can_wait(id)
+    }
+
+    /// Has these steps run, now or whenever they appear. Says whether any was new.
+    pub fn wake(&mut self, ids: &BTreeSet<ObjectId>) -> bool {
+        let Some(awake) = &mut self.awake else { return false };
+        let woken: Vec<_> = ids.iter().filter(|id| awake.insert((*id).clone())).collect();
+        self.dirty.extend(woken.iter().filter(|id| self.steps.contains_key(**id)).map(|id| (*id).clone()));
+        !woken.is_empty()
+    }
+
+    /// The step, its parent, and so on up. A Kustomization that applies itself ends the line.
+    pub fn lineage<'w>(&'w self, id: &'w ObjectId) -> impl Iterator<Item = &'w ObjectId> {
+        let mut seen = HashSet::default();
+        std::iter::successors(Some(id), |id| self.steps.get(*id)?.parent.as_ref())
+            .take_while(move |id| seen.insert(*id))
+    }
+
+    /// Plans the steps whose inputs have changed, and starts their downloads.
+    pub fn prepare(&mut self, renderer: &Renderer) {
+        let mut queued = Vec::new();
+        loop {
+            if std::mem::take(&mut self.is_profile_stale) {
+                let profile = Profile::find(&self.index, &self.cluster.options);
+                if profile.releases != self.profile.releases {
+                    self.dirty.extend(self.steps.keys().filter(|id| id.kind == "HelmRelease").cloned());
+                }
+                self.profile = profile;
+            }
+            let Some(id) = self.dirty.pop_first() else { break };
+            self.replan(&id);
+            queued.push(id);
+        }
+        // Until the root has run, sources may still hold `${VAR}`.
+        if self.queue.first().is_none_or(|(turn, _)| *turn != Turn::Root) {
+            let steps = queued.iter().filter_map(|id| self.steps.get(id));
+            steps.filter(|step| step.turn.is_some()).for_each(|step| renderer.prefetch(&step.work));
+        }
+    }
+
+    pub fn settle(&mut self, renderer: &Renderer) {
+        loop {
+            self.prepare(renderer);
+            let Some(&(turn, _)) = self.queue.first() else { return };
+            let batch: Vec<ObjectId> =
+                self.queue.iter().take_while(|next| next.0 == turn).map(|next| next.1.clone()).collect();
+            let jobs: Vec<_> = batch.iter().map(|id| (id, &self.steps[id].work)).collect();
+            for (id, run) in batch.iter().zip(renderer.run_all(&jobs, &self.revision)) {
+                self.queue.remove(&(turn, id.clone()));
+                self.finish(id, run);
+            }
+            if turn == Turn::Root {
+                self.publish(&entry::id());
+            }
+        }
+    }
+
+    fn replan(&mut self, id: &ObjectId) {
+        let declared = match self.index.get(id) {
+            _ if *id == entry::id() => Some((entry::declaration(&self.cluster.entry), None)),
+            provided => provided.map(|provided| (provided.object.clone(), Some(provided.by.clone()))),
+        };
+        let old = self.steps.remove(id);
+        if let Some(turn) = old.as_ref().and_then(|old| old.turn) {
+            self.queue.remove(&(turn, id.clone()));
+        }
+        let was_root = self.roots.remove(id);
+        let Some((declaration, parent)) = declared else {
+            self.withdraw(id, &old.map(|old| old.provides).unwrap_or_default());
+            if was_root {
+                self.publish(&entry::id());
+            }
+            return;
+        };
+        let depth = old.as_ref().map(|old| old.depth);
+        let depth = depth.or_else(|| Some(self.steps.get(parent.as_ref()?)?.depth + 1)).unwrap_or(0);
+        let (run, runs, provides) = old.map(|old| (old.run, old.runs, old.provides)).unwrap_or_default();
+        let (mut work, lookups) = self.plan(id, &declaration);
+        if runs > MAX_RUNS {
+            // Keeping it failed, whatever its inputs become, is what ends the cycle.
+            let last = run.as_ref().and_then(|run| run.result.as_ref().err()).map(|failure| (**failure).clone());
+            work = Work::failed(
+                last.unwrap_or_else(|| failure("it never settles: its output keeps changing its own inputs")),
+            );
+        } else if depth > MAX_DEPTH || self.steps.len() > MAX_STEPS {
+            work = Work::failed(failure(format!(
+                "producers emit producers past the limit of {MAX_DEPTH} levels or {MAX_STEPS} in all"
+            )));
+        }
+        for asked in &lookups.asked {
+            self.readers.entry(asked.clone()).or_default().insert(id.clone());
+        }
+        let is_root = work.task.as_ref().is_ok_and(|task| task.builds(&self.cluster.entry));
+        if is_root && parent.is_some() {
+            self.roots.insert(id.clone());
+        }
+        let mut step = Step { declaration, parent, depth, work, lookups, run, runs, turn: None, provides };
+        let is_current = step.run.as_ref().is_some_and(|run| run.work == step.work);
+        let last_applied =
+            self.precedent.as_ref().filter(|_| step.is_suspended()).map(|base| base.applied.get(id).cloned());
+        let stands_still = self.is_asleep(id, &step) || (step.is_suspended() && id.kind == "HelmRelease");
+        if stands_still || last_applied.is_some() {
+            let old = std::mem::replace(&mut step.run, last_applied.flatten());
+            let is_same = old.as_ref().map(Arc::as_ptr) == step.run.as_ref().map(Arc::as_ptr);
+            self.steps.insert(id.clone(), step);
+            if !is_same {
+                self.publish(id);
+            }
+            return;
+        }
+        step.turn = (!is_current).then(|| match () {
+            () if is_root => Turn::Root,
+            () if step.lacks_required() => Turn::LacksRequired,
+            () if id.kind == "HelmRelease" => Turn::Release,
+            () if !step.lookups.absent.is_empty() => Turn::LacksOptional,
+            () => Turn::Ready,
+        });
+        self.queue.extend(step.turn.map(|turn| (turn, id.clone())));
+        self.steps.insert(id.clone(), step);
+    }
+
+    fn plan(&self, id: &ObjectId, declaration: &Object) -> (Work, Lookups) {
+        let plan = |alters_secrets| {
+            let mut inputs = Inputs { world: self, alters_secrets, lookups: Lookups::default() };
+            let value = inputs.view(declaration);
+            (flux::Task::plan(id, value, &mut inputs), inputs.lookups)
+        };
+        let (task, mut lookups) = plan(false);
+        let shadow = match lookups.exposure {
+            Exposure::None => Shadow::None,
+            Exposure::Untraceable => Shadow::Unknown,
+            Exposure::Traceable => {
+                let (altered, public) = plan(true);
+                lookups.warnings.retain(|warning| public.warnings.contains(warning));
+                if altered == task { Shadow::None } else { Shadow::Task(altered) }
+            }
+        };
+        (Work::new(task, shadow, lookups.used_supplied), lookups)
+    }
+
+    fn finish(&mut self, id: &ObjectId, run: Arc<Run>) {
+        let Some(step) = self.steps.get_mut(id) else { return };
+        (step.run, step.turn) = (Some(run), None);
+        step.runs += 1;
+        if *id == entry::id() {
+            self.entry_source = entry::own_source(step.objects(), &self.revision, &self.cluster.entry);
+        }
+        self.publish(id);
+    }
+
+    /// Whether a Kustomization of the repository renders the entry, so that its raw files no longer count.
+    pub fn is_entry_replaced(&self) -> bool {
+        self.roots.iter().any(|id| self.steps.get(id).is_some_and(|root| !root.objects().is_empty()))
+    }
+
+    /// Brings the index up to date with the step's output.
+    fn publish(&mut self, id: &ObjectId) {
+        let is_entry = *id == entry::id();
+        let is_replaced = is_entry && self.is_entry_replaced();
+        let Some(step) = self.steps.get_mut(id) else { return };
+        let old = std::mem::take(&mut step.provides);
+        self.index.remove(id, &old);
+        if !is_replaced {
+            step.provides =
+                self.index.add(id, if is_entry { Standing::Entry } else { Standing::Rendered }, step.objects());
+        }
+        let touched = [old, step.provides.clone()].concat();
+        touched.iter().for_each(|id| self.touch(id));
+    }
+
+    fn withdraw(&mut self, by: &ObjectId, ids: &[ObjectId]) {
+        self.index.remove(by, ids);
+        ids.iter().for_each(|id| self.touch(id));
+    }
+
+    fn touch(&mut self, id: &ObjectId) {
+        if ProducerKind::of(id).is_some() {
+            self.dirty.insert(id.clone());
+        }
+        self.is_profile_stale |= profile::is_evidence(id);
+        for asked in [id, &ObjectId { name: Str::new(), ..id.clone() }] {
+            self.dirty.extend(self.readers.get(asked).into_iter().flatten().cloned());
+        }
+    }
+}

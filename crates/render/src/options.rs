@@ -1,0 +1,90 @@
+//! What a render is given.
+
+use std::collections::BTreeMap;
+
+use forelook_object::{ObjectId, Origin};
+use forelook_tree::Files;
+use forelook_yaml::Value;
+
+use crate::flux::source::Opened;
+
+/// One state of the repository.
+pub struct Revision {
+    pub(crate) files: Files,
+    pub(crate) remotes: Vec<String>,
+    pub(crate) local_sources: Vec<(String, Files)>,
+    pub(crate) opened: Opened,
+}
+
+impl Revision {
+    /// `remotes` are the URLs under which a GitRepository means these very files.
+    pub fn new(files: Files, remotes: Vec<String>) -> Self {
+        Self { files, remotes, local_sources: Vec::new(), opened: Opened::default() }
+    }
+
+    /// Puts `files` in place of the sources called `name` or `namespace/name`.
+    pub fn replace_source(&mut self, name: String, files: Files) {
+        self.local_sources.push((name, files));
+    }
+
+    pub fn files(&self) -> &Files {
+        &self.files
+    }
+}
+
+/// One cluster of the repository.
+#[derive(Debug, Clone, Default)]
+pub struct Cluster {
+    /// The directory that Flux is pointed at.
+    pub entry: String,
+    pub options: Options,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    pub kube_version: Option<String>,
+    pub api_versions: Vec<String>,
+    /// Adds the kinds of the CRDs in the render to `api_versions`.
+    pub infers_api_versions: bool,
+    /// Overrides the version found in the repository.
+    pub flux_version: Option<String>,
+    /// Overrides what the Flux version implies.
+    pub strict_substitutions: Option<bool>,
+    pub enables_dns: bool,
+    pub ignores_chart_digests: bool,
+    /// Of `Secret`, `ConfigMap` and `CustomResourceDefinition`, those whose absence is only a warning.
+    pub may_be_missing: Vec<String>,
+    /// Objects that exist in the cluster and not in the repository. They are looked up, never rendered.
+    pub supplied: BTreeMap<ObjectId, Value>,
+}
+
+impl Options {
+    pub(crate) fn allows_missing(&self, kind: &str) -> bool {
+        self.may_be_missing.iter().any(|allowed| allowed == kind)
+    }
+}
+
+/// What the result is for, which decides the second renders that are worth their cost.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Objects are printed, so those that hold stand-ins for random values are annotated.
+    Print,
+    /// Objects are compared, so secrets are traced and the values that a chart reads are recorded.
+    Compare,
+    Inspect,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Warning {
+    /// Stable, for scripts.
+    pub code: &'static str,
+    pub subject: Option<ObjectId>,
+    pub message: String,
+    pub origin: Option<Origin>,
+}
+
+impl Warning {
+    pub(crate) fn new(code: &'static str, message: String) -> Self {
+        Self { code, subject: None, message, origin: None }
+    }
+}

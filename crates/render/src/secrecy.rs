@@ -1,0 +1,110 @@
+//! Values that are unknown or secret. To learn where a secret went, a step is run again with every secret altered.
+
+use foldhash::HashMap;
+use forelook_object::{Failure, Object, ObjectId, Secrecy};
+use forelook_yaml::{Dialect, Str, Value};
+
+const PLACEHOLDER_START: &str = "..PLACEHOLDER_";
+
+/// What stands for a value that cannot be known here. It is valid YAML wherever a plain string is.
+pub fn placeholder(key: &str) -> String {
+    format!("{PLACEHOLDER_START}{key}..")
+}
+
+pub(crate) fn is_placeholder(text: &str) -> bool {
+    text.strip_prefix(PLACEHOLDER_START).and_then(|rest| rest.strip_suffix("..")).is_some_and(|key| !key.contains(' '))
+}
+
+pub(crate) fn holds_placeholder(value: &Value) -> bool {
+    any_text(value, &|text| text.contains(PLACEHOLDER_START))
+}
+
+/// Whether any string in `value` passes `test`.
+pub(crate) fn any_text(value: &Value, test: &impl Fn(&str) -> bool) -> bool {
+    match value {
+        Value::List(items) => items.iter().any(|item| any_text(item, test)),
+        Value::Map(map) => map.values().any(|value| any_text(value, test)),
+        scalar => test(scalar.text()),
+    }
+}
+
+/// Another secret of the same shape, so that what reads it is likely to take the same path.
+pub(crate) fn altered(secret: &str) -> Str {
+    match forelook_yaml::parse(secret, Dialect::Kubernetes) {
+        // One line such as `user: pass` may well be no document, and then its first word is secret too.
+        Ok(mut document @ Value::Map(_)) if secret.contains('\n') || secret.starts_with('{') => {
+            alter_leaves(&mut document);
+            forelook_yaml::json::to_string(&document, forelook_yaml::json::Format::COMPACT).into()
+        }
+        _ => altered_text(secret),
+    }
+}
+
+/// Like [`altered`], for a secret that is known to be a YAML document.
+pub(crate) fn alter_leaves(value: &mut Value) {
+    match value {
+        Value::Str(text) => *text = altered_text(text),
+        Value::Int(number) => *number = number.wrapping_add(1),
+        Value::Uint(number) => *number -= 1,
+        Value::Float(number) => *number = *number * 1.5 + 1.0,
+        Value::List(items) => items.make_mut().iter_mut().for_each(alter_leaves),
+        Value::Map(map) => map.iter_mut().for_each(|(_, value)| alter_leaves(value)),
+        Value::Null | Value::Bool(_) | Value::Verbatim(_) => {}
+    }
+}
+
+/// Changes every letter and digit, so that any part of the text differs too.
+fn altered_text(text: &str) -> Str {
+    if text.is_empty() || is_placeholder(text) {
+        return text.into();
+    }
+    let next = |character: char| match character {
+        'z' => 'a',
+        'Z' => 'A',
+        '9' => '1',
+        _ if character.is_ascii_alphanumeric() => (character as u8 + 1) as char,
+        _ if character.is_ascii() => character,
+        _ => 'x',
+    };
+    let altered: Str = text.chars().map(next).collect();
+    if altered == text { format!("x{text}").into() } else { altered }
+}
+
+/// Pairs each object with itself in a second run: by identity or, if that is what changed, by place in the output.
+pub(crate) fn twins<'o>(objects: &[Object], again: &'o [Object]) -> Vec<Option<&'o Value>> {
+    let by_id: HashMap<_, _> = again.iter().map(|object| (ObjectId::of(&object.value), &object.value)).collect();
+    let twin = |(index, object): (usize, &Object)| {
+        let beside = again
+            .get(index)
+            .filter(|other| again.len() == objects.len() && other.value["kind"] == object.value["kind"]);
+        by_id.get(&ObjectId::of(&object.value)).copied().or(beside.map(|other| &other.value))
+    };
+    objects.iter().enumerate().map(twin).collect()
+}
+
+/// Marks what differs in `again`, the run with altered secrets, or everything if there was none.
+pub(crate) fn mark(objects: &mut [Object], again: Option<&[Object]>) {
+    let twins = twins(objects, again.unwrap_or_default());
+    for (object, twin) in objects.iter_mut().zip(twins) {
+        object.secrecy = match twin {
+            Some(twin) if *twin == object.value => Secrecy::None,
+            Some(twin) => Secrecy::DiffersFrom(twin.clone()),
+            None => Secrecy::Whole,
+        };
+    }
+}
+
+/// Keeps of a failure only the words that the run with altered secrets also failed with.
+pub(crate) fn scrubbed(mut failure: Failure, again: Option<&Failure>) -> Failure {
+    let Some(again) = again else {
+        let message = "it fails because of a secret value, so the message is withheld".into();
+        return Failure { message, origin: failure.origin, ..Failure::default() };
+    };
+    let public: Vec<&str> = again.notes.iter().chain([&again.message]).flat_map(|text| text.split(' ')).collect();
+    for text in failure.notes.iter_mut().chain([&mut failure.message]) {
+        *text =
+            text.split(' ').map(|word| if public.contains(&word) { word } else { "***" }).collect::<Vec<_>>().join(" ");
+    }
+    failure.excerpt.take_if(|excerpt| Some(&*excerpt) != again.excerpt.as_ref());
+    failure
+}
