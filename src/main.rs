@@ -2,7 +2,9 @@
 
 mod commands;
 mod diagnostic;
+mod flux;
 mod output;
+mod report_options;
 mod source_options;
 
 use std::process::ExitCode;
@@ -50,4 +52,9 @@ fn start_workers(count: usize) -> anyhow::Result<()> {
         .stack_size(STACK_BYTES)
         .use_current_thread()
         .build_global()?)
+}
+
+/// Freeing a whole render piece by piece costs more than some commands do, and the process is about to end.
+fn leave_to_exit<T>(results: T) {
+    std::mem::forget(results);
 }

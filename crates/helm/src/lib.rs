@@ -30,4 +30,5 @@ pub use error::{Error, Place};
 pub use manifest::Manifest;
 pub use options::{Host, Lookup, NoHost, Options};
 pub use render::{Rendered, Used, render};
+pub use schema::Schema;
 pub use values::ValuesRead;

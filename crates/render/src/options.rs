@@ -1,6 +1,7 @@
 //! What a render is given.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use forelook_object::{ObjectId, Origin};
 use forelook_tree::Files;
@@ -12,8 +13,14 @@ use crate::flux::source::Opened;
 pub struct Revision {
     pub(crate) files: Files,
     pub(crate) remotes: Vec<String>,
-    pub(crate) local_sources: Vec<(String, Files)>,
+    pub(crate) local_sources: Vec<Replacement>,
     pub(crate) opened: Opened,
+}
+
+pub(crate) struct Replacement {
+    pub name: String,
+    pub files: Files,
+    pub is_used: AtomicBool,
 }
 
 impl Revision {
@@ -24,7 +31,15 @@ impl Revision {
 
     /// Puts `files` in place of the sources called `name` or `namespace/name`.
     pub fn replace_source(&mut self, name: String, files: Files) {
-        self.local_sources.push((name, files));
+        self.local_sources.push(Replacement { name, files, is_used: AtomicBool::new(false) });
+    }
+
+    /// The names given to [`Self::replace_source`] that no step has asked for so far.
+    pub fn unused_replacements(&self) -> impl Iterator<Item = &str> {
+        self.local_sources
+            .iter()
+            .filter(|source| !source.is_used.load(Ordering::Relaxed))
+            .map(|source| source.name.as_str())
     }
 
     pub fn files(&self) -> &Files {
@@ -84,7 +99,7 @@ pub struct Warning {
 }
 
 impl Warning {
-    pub(crate) fn new(code: &'static str, message: String) -> Self {
+    pub fn new(code: &'static str, message: String) -> Self {
         Self { code, subject: None, message, origin: None }
     }
 }

@@ -16,7 +16,8 @@ use crate::{Error, Host};
 
 const MAX_PROBLEMS_SHOWN: usize = 30;
 
-pub(crate) struct Schema {
+/// A JSON Schema, compiled when it is first used.
+pub struct Schema {
     source: Bytes,
     linked: OnceLock<Linked>,
 }
@@ -26,8 +27,20 @@ impl Schema {
         Self { source, linked: OnceLock::new() }
     }
 
+    /// Each way in which any document misses a schema that refers to no other. No message quotes a value.
+    pub fn problems(&self, document: &Value) -> Result<Vec<String>, Error> {
+        let problems = self.check("schema.json", document, &[], &crate::NoHost)?;
+        Ok(problems.iter().map(|problem| problem.replacen(".Values.", "", 1).replacen(".Values", "it", 1)).collect())
+    }
+
     /// Each way in which the values, found at `path`, miss the schema. No message quotes a value.
-    pub fn check(&self, file: &str, values: &Value, path: &[Str], host: &dyn Host) -> Result<Vec<String>, Error> {
+    pub(crate) fn check(
+        &self,
+        file: &str,
+        values: &Value,
+        path: &[Str],
+        host: &dyn Host,
+    ) -> Result<Vec<String>, Error> {
         if let Some(linked) = self.linked.get() {
             return validate::problems(linked, values, path);
         }

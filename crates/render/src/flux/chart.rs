@@ -132,7 +132,9 @@ impl ChartPlan {
                 Self { suffix, ..Self::new(Source::plan(&id, &path, inputs)?, Some(path)) }
             }
             (kind, _) => {
-                return Err(failure(format!("a chart cannot come from a `{kind}` through `sourceRef`; use `chartRef`")));
+                return Err(failure(format!(
+                    "a chart cannot come from a `{kind}` through `sourceRef`; use `chartRef`"
+                )));
             }
         };
         let listed = [&spec["valuesFile"]].into_iter().chain(spec["valuesFiles"].items());

@@ -29,6 +29,20 @@ impl ProducerKind {
     }
 }
 
+/// The group that a kind is in, if it is one that Flux's objects refer to and is not in the core group.
+pub fn usual_group(kind: &str) -> Option<&'static str> {
+    match kind {
+        "Kustomization" => Some(KUSTOMIZE),
+        "HelmRelease" => Some(HELM),
+        "ResourceSet" | "ResourceSetInputProvider" | "FluxInstance" => Some(OPERATOR),
+        "GitRepository" | "OCIRepository" | "HelmRepository" | "HelmChart" | "Bucket" | "ExternalArtifact" => {
+            Some(SOURCE)
+        }
+        "CustomResourceDefinition" => Some("apiextensions.k8s.io"),
+        _ => None,
+    }
+}
+
 /// Whether a producer can take its input from such an object.
 pub fn is_input(id: &ObjectId) -> bool {
     matches!(

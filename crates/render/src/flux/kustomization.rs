@@ -190,6 +190,7 @@ fn plan_variables(
         match inputs.data(&source, need) {
             Some(data) => {
                 may_have_more |= data.is_open;
+                variables.is_incomplete |= data.entries.is_empty() && inputs.options().supplied.contains_key(&source);
                 entries.extend(data.entries);
             }
             None if need == Need::Required => {
@@ -199,8 +200,7 @@ fn plan_variables(
                 );
                 (variables.is_incomplete, may_have_more) = (true, true);
             }
-            // One that is absent here may still be made outside Git.
-            None => may_have_more = true,
+            None => {}
         }
     }
     entries.extend(post_build["substitute"].entries().iter().cloned());

@@ -1,6 +1,7 @@
 //! From a source reference to the files that Flux would hand to its consumers.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use forelook_object::{Failure, ObjectId, Unreachable};
@@ -12,6 +13,7 @@ use forelook_yaml::{Str, Value};
 use super::kinds::{self, SOURCE};
 use crate::graph::inputs::{Inputs, Need};
 use crate::graph::run::Context;
+use crate::options::Replacement;
 use crate::{Revision, failure};
 
 /// How many sources one may be made from, counting at every level.
@@ -96,9 +98,10 @@ impl Source {
             Self::Artifact { origin, rules, includes } => {
                 let files = match origin {
                     Origin::WorkingTree => revision.files.clone(),
-                    Origin::Replacement(name) => {
-                        replacement(revision, |other| other == name).ok_or_else(|| failure("no such source"))?.1.clone()
-                    }
+                    Origin::Replacement(name) => replacement(revision, |other| other == name)
+                        .ok_or_else(|| failure("no such source"))?
+                        .files
+                        .clone(),
                     Origin::Remote(remote) => remote.fetch(context)?.files().map_err(source_failure)?,
                 };
                 let include = |(entry, source): &(Value, Self)| Ok(Include::of(entry, source.open(context)?));
@@ -193,14 +196,18 @@ pub(crate) fn is_own_url(source: &Value, revision: &Revision) -> bool {
     revision.remotes.iter().any(|own| remote::flux::is_same_repository(own, source["spec"]["url"].text()))
 }
 
-fn replacement(revision: &Revision, is_named: impl Fn(&str) -> bool) -> Option<&(String, Files)> {
-    revision.local_sources.iter().find(|(name, _)| is_named(name))
+fn replacement(revision: &Revision, is_named: impl Fn(&str) -> bool) -> Option<&Replacement> {
+    revision
+        .local_sources
+        .iter()
+        .find(|source| is_named(&source.name))
+        .inspect(|source| source.is_used.store(true, Ordering::Relaxed))
 }
 
 /// The directory that the user put in place of the source `id`.
 pub(crate) fn replaced(id: &ObjectId, inputs: &Inputs) -> Option<Origin> {
     let found = replacement(&inputs.world.revision, |name| name == id.name || name == id.qualified_name());
-    found.map(|(name, _)| Origin::Replacement(name.clone()))
+    found.map(|source| Origin::Replacement(source.name.clone()))
 }
 
 pub(crate) fn not_found(id: &ObjectId) -> Failure {

@@ -132,7 +132,8 @@ fn merged(provided: Option<(Standing, &Value)>, supplied: Option<&Value>) -> Opt
     let mut data = match provided {
         Some((Standing::Promised, maker)) => promised_data(maker),
         Some((_, object)) => Data { entries: entries(object), is_open: false },
-        None => supplied.map(|_| Data::default())?,
+        // One that is supplied with no keys only says that it exists.
+        None => Data { entries: Map::new(), is_open: entries(supplied?).is_empty() },
     };
     for (key, value) in supplied.map(entries).unwrap_or_default() {
         if data.entries.get(&key).is_none_or(|known| is_placeholder(known.text())) {

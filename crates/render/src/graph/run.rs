@@ -1,5 +1,6 @@
 //! Runs steps in parallel. A finished run serves every revision and cluster that would do the same.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
 use foldhash::HashMap;
@@ -126,11 +127,26 @@ pub struct Renderer {
     pub(crate) build: String,
     pub(crate) charts: Charts,
     runs: Mutex<HashMap<ObjectId, Vec<Arc<Run>>>>,
+    started: AtomicUsize,
+    done: AtomicUsize,
 }
 
 impl Renderer {
     pub fn new(sources: Arc<Sources>, purpose: Purpose, build: String) -> Self {
-        Self { sources, purpose, build, charts: Charts::default(), runs: Mutex::default() }
+        Self {
+            sources,
+            purpose,
+            build,
+            charts: Charts::default(),
+            runs: Mutex::default(),
+            started: 0.into(),
+            done: 0.into(),
+        }
+    }
+
+    /// How many steps are done, and how many have been started.
+    pub fn progress(&self) -> (usize, usize) {
+        (self.done.load(Ordering::Relaxed), self.started.load(Ordering::Relaxed))
     }
 
     /// How many times a HelmRelease has been run, from the disk cache or not.
@@ -183,17 +199,20 @@ impl Renderer {
 
     pub(crate) fn run_all(&self, jobs: &[(&ObjectId, &Work)], revision: &Revision) -> Vec<Arc<Run>> {
         let works: Vec<&Work> = jobs.iter().map(|(_, work)| *work).collect();
+        self.started.fetch_add(jobs.len(), Ordering::Relaxed);
         self.when_fetched(&works, |index| {
             let (id, work) = jobs[index];
             let runs = || self.runs.lock().unwrap_or_else(PoisonError::into_inner);
             let earlier = runs().get(id).cloned().unwrap_or_default();
             let serves =
                 |run: &Arc<Run>| run.work == *work && self.reads_alike(work, run.footprint.as_deref(), revision);
-            earlier.into_iter().find(serves).unwrap_or_else(|| {
+            let run = earlier.into_iter().find(serves).unwrap_or_else(|| {
                 let run = Arc::new(self.run(work, revision));
                 runs().entry(id.clone()).or_default().push(run.clone());
                 run
-            })
+            });
+            self.done.fetch_add(1, Ordering::Relaxed);
+            run
         })
     }
 

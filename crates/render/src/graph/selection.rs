@@ -24,6 +24,8 @@ pub struct Change<'c> {
     /// Every path that differs between the revisions.
     pub changed_files: &'c [String],
     pub coverage: Coverage,
+    /// Of the releases that the change reaches, those to render.
+    pub wanted: &'c dyn Fn(&ObjectId) -> bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,12 +48,14 @@ impl Renderer {
         Rendering::alone(world, selected)
     }
 
-    /// Renders the producers that are `wanted`, and only what they need besides.
+    /// Renders the producers that are `wanted`, and only what they need besides. Charts are searched for more of them
+    /// unless one has been found and `stops_at_first`.
     pub fn render_only(
         &self,
         revision: Arc<Revision>,
         cluster: Arc<Cluster>,
         wanted: &dyn Fn(&ObjectId) -> bool,
+        stops_at_first: bool,
     ) -> Rendering {
         let mut world = World::new(revision, cluster, false);
         loop {
@@ -60,7 +64,7 @@ impl Renderer {
             let woke = world.wake(&selected)
                 || world.wake(&possible_providers(&world, &selected))
                 || world.wake(&last_resort(&world, &selected))
-                || (selected.is_empty() && world.wake(&self.possible_emitters(&world, true)));
+                || ((selected.is_empty() || !stops_at_first) && world.wake(&self.possible_emitters(&world, true)));
             if !woke {
                 return Rendering::alone(world, selected);
             }
@@ -99,9 +103,11 @@ impl Renderer {
                 let ids = &find(&base, &head) | &find(&head, &base);
                 base.wake(&ids) | head.wake(&ids)
             };
-            let woke = wake(&|_, _| selected.clone())
-                || wake(&|world, _| possible_providers(world, &selected))
-                || wake(&|world, _| last_resort(world, &selected))
+            let wanted: Ids =
+                selected.iter().filter(|id| id.kind != "HelmRelease" || (change.wanted)(id)).cloned().collect();
+            let woke = wake(&|_, _| wanted.clone())
+                || wake(&|world, _| possible_providers(world, &wanted))
+                || wake(&|world, _| last_resort(world, &wanted))
                 || wake(&|world, other| match dependencies::has_new_gap(world, other) {
                     true => self.possible_emitters(world, true),
                     false => Ids::new(),
