@@ -25,7 +25,7 @@ pub struct Args {
     #[command(flatten)]
     selector: Selector,
 
-    #[arg(short, long = "output", value_name = "FORMAT", default_value = "yaml", env = "FORELOOK_BUILD_OUTPUT")]
+    #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "yaml", env = "FORELOOK_BUILD_OUTPUT")]
     format: Format,
 
     /// Print only these kinds, even those that are skipped by default
