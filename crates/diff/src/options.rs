@@ -1,6 +1,7 @@
 //! What to compare, and what the report says about the run itself.
 
 use forelook_object::{FieldPattern, ObjectId};
+use forelook_yaml::Value;
 
 use crate::ConsequenceKind;
 
@@ -39,6 +40,11 @@ impl Default for Options {
 }
 
 impl Options {
+    pub(crate) fn remove_ignored_fields(&self, kind: &str, object: &mut Value) {
+        let applicable = self.ignored_fields.iter().filter(|it| it.kind.as_deref().is_none_or(|only| only == kind));
+        applicable.for_each(|ignored| ignored.field.remove_from(object));
+    }
+
     pub(crate) fn lists_kind(&self, kind: &str) -> bool {
         let is_in = |kinds: &[String]| kinds.iter().any(|listed| listed == kind);
         !is_in(&self.skip_kinds) && (self.only_kinds.is_empty() || is_in(&self.only_kinds))

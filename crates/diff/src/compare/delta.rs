@@ -5,7 +5,7 @@ use forelook_yaml::{Str, Value};
 
 use super::normalise::{decode_base64, normalise};
 use super::pairing::{Pair, Placed};
-use super::roster::{is_same, shown_id};
+use super::roster::shown_id;
 use super::{crd, noise};
 use crate::mask::{Credentials, Masked, mask_pair, public_id};
 use crate::report::{Change, Status};
@@ -31,24 +31,27 @@ impl<'c> Delta<'c> {
     /// `None` if the two are the same to the cluster.
     pub fn new(pair: Pair<'c>, credentials: &Credentials, options: &Options) -> Option<Self> {
         let latest = pair.iter().flatten().last()?.clone();
-        let mut objects = pair.each_ref().map(|side| side.as_ref().map(|it| normalise(it.object, &it.id, options)));
+        let objects = pair.each_ref().map(|side| side.as_ref().map(|it| normalise(it.object, &it.id)));
         let is_moved = matches!(&pair, [Some(old), Some(new)] if old.producer.id != new.producer.id);
-        if is_moved {
-            for object in objects.iter_mut().flatten() {
-                noise::remove_attributes(&mut object.value, "labels", &|key, _| noise::is_owner_label(key));
+        let ignore = |value: &mut Value| {
+            options.remove_ignored_fields(&latest.id.kind, value);
+            if is_moved {
+                noise::remove_attributes(value, "labels", &|key, _| noise::is_owner_label(key));
             }
-        } else if matches!(&objects, [Some(old), Some(new)] if is_same(old, new)) {
+        };
+        let relevant = |object: &Object| {
+            let mut forms = [object.value.clone(), object.encrypted.clone().unwrap_or_default()];
+            forms.iter_mut().for_each(ignore);
+            forms
+        };
+        if !is_moved && matches!(&objects, [Some(old), Some(new)] if relevant(old) == relevant(new)) {
             return None;
         }
+        // Fields are dropped only after masking, since some of them say what is secret.
         let masked = mask_pair(objects.each_ref().map(Option::as_ref), credentials);
+        let masked = masked.map(|object| Some(object?.rewritten(ignore)));
         let id = public_id(&latest.id, latest.object);
-        let fields = match &masked {
-            [Some(old), Some(new)] if id.kind == crd::KIND => {
-                field_changes(&crd::remainder(old, new), &crd::remainder(new, old))
-            }
-            [Some(old), Some(new)] => field_changes(old, new),
-            _ => Vec::new(),
-        };
+        let fields = if let [Some(old), Some(new)] = &masked { differing_fields(&id, old, new) } else { Vec::new() };
         let malformed_keys = objects[1].as_ref().zip(masked[1].as_ref()).map(malformed_keys).unwrap_or_default();
         Some(Self { pair, latest, id, objects: masked, fields, malformed_keys, caveat: None, is_significant: is_moved })
     }
@@ -86,11 +89,9 @@ impl<'c> Delta<'c> {
             if old == new && self.objects[0] != self.objects[1] && !self.is_significant {
                 return None;
             }
+            fields = differing_fields(&self.id, old, new);
             if self.id.kind == crd::KIND {
-                fields = field_changes(&crd::remainder(old, new), &crd::remainder(new, old));
                 summary = crd::summarise(old, new);
-            } else {
-                fields = field_changes(old, new);
             }
             fields.retain(|field| field.path.below("metadata.name").is_none());
             if self.objects[0] == self.objects[1] && self.previous_producer().is_none() {
@@ -110,6 +111,13 @@ impl<'c> Delta<'c> {
             previous_name: self.previous_name(),
             origin: self.latest.object.origin.clone(),
         })
+    }
+}
+
+fn differing_fields(id: &ObjectId, old: &Value, new: &Value) -> Vec<FieldChange> {
+    match id.kind.as_str() {
+        crd::KIND => field_changes(&crd::remainder(old, new), &crd::remainder(new, old)),
+        _ => field_changes(old, new),
     }
 }
 

@@ -9,7 +9,6 @@ use forelook_yaml::Value;
 use sha2::{Digest, Sha256};
 
 use super::noise::remove_attributes;
-use crate::Options;
 
 /// Annotations in which deployment tools keep a copy of the whole object.
 const COPY_ANNOTATIONS: [&str; 4] = [
@@ -19,7 +18,7 @@ const COPY_ANNOTATIONS: [&str; 4] = [
     "banzaicloud.com/last-applied",
 ];
 
-pub fn normalise(object: &Object, id: &ObjectId, options: &Options) -> Object {
+pub fn normalise(object: &Object, id: &ObjectId) -> Object {
     let mut object = object.clone();
     let other = if let Secrecy::DiffersFrom(other) = &mut object.secrecy { Some(other) } else { None };
     for value in [Some(&mut object.value), object.encrypted.as_mut(), other].into_iter().flatten() {
@@ -28,14 +27,6 @@ pub fn normalise(object: &Object, id: &ObjectId, options: &Options) -> Object {
         }
         if id.namespace.is_empty() && value["metadata"].get("namespace").is_some() {
             value.make_map().entry("metadata").make_map().remove("namespace");
-        }
-        for ignored in &options.ignored_fields {
-            if ignored.kind.as_deref().is_none_or(|kind| id.kind == kind) {
-                // The kind says what is secret, so no pattern may take it away.
-                let kind = value["kind"].clone();
-                ignored.field.remove_from(value);
-                value.make_map().insert("kind", kind);
-            }
         }
         match (id.group.as_str(), id.kind.as_str()) {
             ("", "Secret") => normalise_secret(value),

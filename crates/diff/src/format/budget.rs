@@ -10,6 +10,7 @@ pub enum Rank {
     Footer,
     Detail,
     Object,
+    Remark,
 }
 
 struct Block {

@@ -50,7 +50,7 @@ pub fn write(view: &View, style: &Style) -> String {
             writer.row(4, [(PLAIN, format!("↻ {}", section.label(&restart.workload))), (CYAN, restart.describe())])
         });
         let remarks: String = section.remarks().iter().map(|remark| writer.line(4, &[(DIM, remark)])).collect();
-        let blocks = objects.chain(restarts).map(|text| (Rank::Object, text)).chain([(Rank::Object, remarks)]);
+        let blocks = objects.chain(restarts).map(|text| (Rank::Object, text)).chain([(Rank::Remark, remarks)]);
         page.push_under(format!("\n{heading}"), blocks);
     }
     page.push_under("\n".into(), view.footer().iter().map(|line| (Rank::Footer, writer.line(0, &[(DIM, line)]))));

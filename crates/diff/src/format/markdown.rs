@@ -39,8 +39,10 @@ pub fn write(view: &View, style: &Style) -> String {
         let heading = joined([name, status.into(), prose(&scope), prose(&section.reason())], " · ");
         let folds = section.changes.iter().map(|(change, restart)| fold(section, change, *restart, style));
         let restarts = section.restarts.iter().map(|it| format!("{} {}", section.label(&it.workload), it.describe()));
-        let remarks = restarts.chain(section.remarks()).map(|remark| format!("\n- {}\n", prose(&remark)));
-        page.push_under(format!("\n#### {heading}\n"), folds.chain(remarks).map(|text| (Rank::Object, text)));
+        let item = |remark: String| format!("\n- {}\n", prose(&remark));
+        let objects = folds.chain(restarts.map(item)).map(|text| (Rank::Object, text));
+        let remarks = section.remarks().into_iter().map(|remark| (Rank::Remark, item(remark)));
+        page.push_under(format!("\n#### {heading}\n"), objects.chain(remarks));
     }
     let footer = view.footer().into_iter().map(|line| (Rank::Footer, format!("<sub>{}</sub><br>\n", prose(&line))));
     page.push_under("\n---\n\n".into(), footer);
@@ -103,7 +105,8 @@ fn words(text: &str, quote: fn(&str) -> String) -> String {
     let word = |word: &str| {
         let start = word.len() - word.trim_start_matches('(').len();
         let core = word[start..].trim_end_matches([')', ',', '.', ':', ';']);
-        let is_ordinary = core.chars().all(|c| c.is_alphanumeric() || "-'→·…".contains(c));
+        let is_version = core.trim_start_matches('v').chars().all(|c| c.is_ascii_digit() || c == '.');
+        let is_ordinary = is_version || core.chars().all(|c| c.is_alphanumeric() || "-'→·…".contains(c));
         if is_ordinary {
             word.into()
         } else {

@@ -104,13 +104,15 @@ impl Examiner<'_, '_> {
             ("", class) => ("StorageClass", class, "reclaimPolicy", "Delete"),
             (volume, _) => ("PersistentVolume", volume, "spec.persistentVolumeReclaimPolicy", "Retain"),
         };
-        let source = named(kind, name).map(mask);
+        // An empty class, unlike an absent one, does not stand for the default.
+        let is_classless = name.is_empty() && claim["storageClassName"].as_str().is_some();
+        let source = named(kind, name).filter(|_| !is_classless).map(mask);
         let policy = source.as_ref().map(|source| value_at(source, field).as_str().unwrap_or(default));
         let detail = match (&source, policy) {
             (Some(source), Some(policy)) => {
                 format!("reclaim policy {policy} ({kind} {})", source["metadata"]["name"].text())
             }
-            _ if name.is_empty() => "reclaim policy unknown (default StorageClass)".into(),
+            _ if name.is_empty() => "reclaim policy unknown".into(),
             _ => format!("reclaim policy unknown ({kind} {name})"),
         };
         Stake { label: short_id(id), is_lost: policy != Some("Retain"), detail: Some(detail) }
