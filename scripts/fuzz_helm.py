@@ -4,7 +4,7 @@
     scripts/fuzz_helm.py templates target/quick/forelook --count 2000
     scripts/fuzz_helm.py charts target/quick/forelook --count 300
 
-Once it is fixed, a disagreement belongs in crates/helm/tests.
+Once it is fixed, a disagreement belongs in crates/helm/tests/cases.
 """
 
 import argparse
