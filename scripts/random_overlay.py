@@ -67,7 +67,9 @@ class Overlay(random.Random):
     def some(self, chance: float, **fields: Callable[[], Any] | list[Any]) -> Map:
         """Each field with the given chance, its value made by a function or picked from a list."""
         chosen = {key: source for key, source in fields.items() if self.random() < chance}
-        return {key: source() if callable(source) else copy.deepcopy(self.choice(source)) for key, source in chosen.items()}
+        return {
+            key: source() if callable(source) else copy.deepcopy(self.choice(source)) for key, source in chosen.items()
+        }
 
     def few(self, make: Callable[[], Any], most: int = 2) -> Callable[[], list[Any]]:
         return lambda: [make() for _ in range(self.randint(1, most))]
@@ -92,37 +94,63 @@ class Overlay(random.Random):
             args=self.few(lambda: self.choice(STRINGS)),
         )
         volumes = self.keyed("name", NAMES, configMap=[{"name": name} for name in NAMES], emptyDir=[{}, ""])
-        return {"containers": containers(), **self.some(0.3, volumes=volumes, serviceAccountName=NAMES, initContainers=["", []])}
+        return {
+            "containers": containers(),
+            **self.some(0.3, volumes=volumes, serviceAccountName=NAMES, initContainers=["", []]),
+        }
 
     def body(self, kind: str) -> Map:
         namespaces = ["default", "n1", "n2"]
         if kind in ("Deployment", "StatefulSet", "Widget"):
-            template = {"spec": self.pod(), **self.some(0.5, metadata=lambda: self.some(0.6, labels=self.loose, annotations=self.loose))}
-            return {"spec": {"template": template, **self.some(0.4, replicas=SCALARS, selector=lambda: {"matchLabels": self.pairs()})}}
+            template = {
+                "spec": self.pod(),
+                **self.some(0.5, metadata=lambda: self.some(0.6, labels=self.loose, annotations=self.loose)),
+            }
+            return {
+                "spec": {
+                    "template": template,
+                    **self.some(0.4, replicas=SCALARS, selector=lambda: {"matchLabels": self.pairs()}),
+                }
+            }
         if kind == "Service":
             ports = self.keyed("port", ["80", "53"], protocol=["TCP", "UDP"], targetPort=SCALARS)
             return {"spec": self.some(0.7, ports=ports, selector=self.loose)}
         if kind in ("ConfigMap", "Secret"):
             return {"data": {**self.loose(), **self.some(0.3, file=EMBEDDED)}}
         if kind.endswith("Binding"):
-            subjects = self.few(lambda: {"kind": "ServiceAccount", "name": self.choice([*NAMES, "default"]), **self.some(0.6, namespace=namespaces)})
-            return {"subjects": subjects(), "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": self.choice(NAMES)}}
+            subjects = self.few(
+                lambda: {
+                    "kind": "ServiceAccount",
+                    "name": self.choice([*NAMES, "default"]),
+                    **self.some(0.6, namespace=namespaces),
+                }
+            )
+            return {
+                "subjects": subjects(),
+                "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": self.choice(NAMES)},
+            }
         if kind.startswith("Validating"):
             service = {"name": self.choice(NAMES), **self.some(0.8, namespace=namespaces)}
             return {"webhooks": [{"name": "w", "clientConfig": {"service": service}}]}
         return {"rules": [{"resourceNames": self.sample(NAMES, 2)}]} if kind == "Role" else {}
 
     def metadata(self) -> Map:
-        return self.some(0.3, labels=self.loose, annotations=self.loose, finalizers=self.few(lambda: self.choice(STRINGS[:5]), 3))
+        return self.some(
+            0.3, labels=self.loose, annotations=self.loose, finalizers=self.few(lambda: self.choice(STRINGS[:5]), 3)
+        )
 
     def new_object(self) -> Map:
         kind = self.choice([*KINDS, "Deployment", "Deployment", "ConfigMap", "Service"])
         identity = {"name": self.choice(NAMES), **self.some(0.3, namespace=["n1", "n2", "default"])}
-        self.objects.append({"apiVersion": KINDS[kind], "kind": kind, "metadata": identity | self.metadata(), **self.body(kind)})
+        self.objects.append(
+            {"apiVersion": KINDS[kind], "kind": kind, "metadata": identity | self.metadata(), **self.body(kind)}
+        )
         return self.objects[-1]
 
     def selector(self, target: Map) -> Map:
-        loose = self.some(0.1, name=[".*", "a|b"], namespace=["default", "n.*"], labelSelector=["app", "app=a", "'!tier'"])
+        loose = self.some(
+            0.1, name=[".*", "a|b"], namespace=["default", "n.*"], labelSelector=["app", "app=a", "'!tier'"]
+        )
         return {"kind": target["kind"], "name": target["metadata"]["name"], **loose}
 
     def add_directives(self, node: Any) -> None:
@@ -154,7 +182,9 @@ class Overlay(random.Random):
         if self.random() < 0.25:
             return {"target": self.selector(target), "patch": Documents([self.few(lambda: self.operation(target))()])}
         patch = self.merge_patch(target)
-        extra = self.some(0.5, target=lambda: self.selector(target)) | self.some(0.1, options=[{"allowNameChange": "true"}])
+        extra = self.some(0.5, target=lambda: self.selector(target)) | self.some(
+            0.1, options=[{"allowNameChange": "true"}]
+        )
         patch["metadata"].update(self.some(0.5 * ("target" in extra), name=["renamed"]))
         return {"patch": Documents([patch]), **extra}
 
@@ -168,8 +198,14 @@ class Overlay(random.Random):
     def replacement(self) -> Map:
         source, target = self.choice(self.objects), self.choice(self.objects)
         options = self.some(0.2, delimiter=['":"', '"."'], index=["0", "1", "-1"]) | self.some(0.5, create=["true"])
-        fields = self.few(lambda: self.field_path(target, [""] * 9 + [".new"]))() + self.some(0.2, at=[["metadata.labels.app"]]).get("at", [])
-        origin = {"kind": source["kind"], "name": source["metadata"]["name"], **self.some(0.7, fieldPath=lambda: self.field_path(source, [""]))}
+        fields = self.few(lambda: self.field_path(target, [""] * 9 + [".new"]))() + self.some(
+            0.2, at=[["metadata.labels.app"]]
+        ).get("at", [])
+        origin = {
+            "kind": source["kind"],
+            "name": source["metadata"]["name"],
+            **self.some(0.7, fieldPath=lambda: self.field_path(source, [""])),
+        }
         targets = [{"select": self.selector(target), "fieldPaths": fields, "options": options}]
         return {"targets": targets, **(self.some(0.2, sourceValue=STRINGS[:6]) or {"source": origin})}
 
@@ -180,8 +216,14 @@ class Overlay(random.Random):
             entry = {key: value for key, value in self.choice(known).items() if key in ("name", "namespace")}
             entry["behavior"] = self.choice(["merge", "merge", "replace"])
         self.objects.append({"apiVersion": "v1", "kind": kind, "metadata": {"name": entry["name"]}})
-        options = self.some(0.25, labels=self.pairs, annotations=self.pairs, disableNameSuffixHash=["true"], immutable=["true"])
-        return {**entry, "options": options, "literals": self.sample(["v=1", "app='x'", "tier=<é>", "e=", "l=" + "long " * 20], 2)}
+        options = self.some(
+            0.25, labels=self.pairs, annotations=self.pairs, disableNameSuffixHash=["true"], immutable=["true"]
+        )
+        return {
+            **entry,
+            "options": options,
+            "literals": self.sample(["v=1", "app='x'", "tier=<é>", "e=", "l=" + "long " * 20], 2),
+        }
 
     def plugin(self) -> Documents:
         paths = ["metadata/labels", "spec/template/metadata/labels", "spec/selector", "metadata/annotations"]
@@ -205,27 +247,54 @@ class Overlay(random.Random):
         for name in self.sample(["one", "two"], self.choice([0, 1, 1, 2]) if depth else 0):
             self.kustomization(f"{directory}{name}/", depth - 1, "Kustomization")
             fields["resources"].append(name)
-        fields |= self.some(0.2, configMapGenerator=lambda: [self.generator("ConfigMap")], secretGenerator=lambda: [self.generator("Secret")])
+        fields |= self.some(
+            0.2,
+            configMapGenerator=lambda: [self.generator("ConfigMap")],
+            secretGenerator=lambda: [self.generator("Secret")],
+        )
         if depth and self.random() < 0.15:
             self.kustomization(directory + "part/", 0, "Component")
             fields["components"] = ["part"]
-        labels = self.few(lambda: {"pairs": self.pairs(), **self.some(0.4, includeSelectors=["true"], includeTemplates=["true"])})
-        images = self.few(lambda: self.some(1, name=["web", "db", ".*web"]) | self.some(0.4, newName=["db"], newTag=['"2"'], digest=["sha256:c"], tagSuffix=["-s"]))
+        labels = self.few(
+            lambda: {"pairs": self.pairs(), **self.some(0.4, includeSelectors=["true"], includeTemplates=["true"])}
+        )
+        images = self.few(
+            lambda: (
+                self.some(1, name=["web", "db", ".*web"])
+                | self.some(0.4, newName=["db"], newTag=['"2"'], digest=["sha256:c"], tagSuffix=["-s"])
+            )
+        )
         fields |= self.some(0.4, patches=self.few(self.patch), namePrefix=["p-", "q-"])
-        fields |= self.some(0.2, namespace=["n1", "n2"], nameSuffix=["-s"], labels=labels, images=images, commonLabels=self.pairs)
+        fields |= self.some(
+            0.2, namespace=["n1", "n2"], nameSuffix=["-s"], labels=labels, images=images, commonLabels=self.pairs
+        )
         fields |= self.some(0.2, replacements=self.few(self.replacement, 1), commonAnnotations=self.pairs)
-        fields |= self.some(0.1, transformers=lambda: [self.plugin()], patchesStrategicMerge=lambda: [Documents([self.merge_patch(self.choice(self.objects))])])
-        scalable = [{"name": item["metadata"]["name"], "count": "3"} for item in self.objects if item["kind"] == "Deployment"]
+        fields |= self.some(
+            0.1,
+            transformers=lambda: [self.plugin()],
+            patchesStrategicMerge=lambda: [Documents([self.merge_patch(self.choice(self.objects))])],
+        )
+        scalable = [
+            {"name": item["metadata"]["name"], "count": "3"} for item in self.objects if item["kind"] == "Deployment"
+        ]
         fields |= self.some(0.15 * bool(scalable), replicas=[scalable[:1]])
         self.files[directory + "kustomization.yaml"] = fields
 
     def var(self) -> list[Map]:
         source = self.choice(self.objects)
         reference = {"apiVersion": source["apiVersion"], "kind": source["kind"], "name": source["metadata"]["name"]}
-        return [{"name": "V", "objref": reference, **self.some(0.5, fieldref=[{"fieldPath": self.field_path(source, [""])}])}]
+        return [
+            {
+                "name": "V",
+                "objref": reference,
+                **self.some(0.5, fieldref=[{"fieldPath": self.field_path(source, [""])}]),
+            }
+        ]
 
     def tree(self) -> Tree:
         self.kustomization("", self.choice([0, 1, 1, 2]), "Kustomization")
         metadata = [["originAnnotations"], ["originAnnotations", "transformerAnnotations"], ["managedByLabel"]]
-        self.files["kustomization.yaml"] |= self.some(0.15, vars=self.var, buildMetadata=metadata, sortOptions=[{"order": "fifo"}])
+        self.files["kustomization.yaml"] |= self.some(
+            0.15, vars=self.var, buildMetadata=metadata, sortOptions=[{"order": "fifo"}]
+        )
         return self.files

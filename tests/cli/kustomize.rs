@@ -91,7 +91,7 @@ fn fetches_charts_and_files() {
     registry.add_chart("app", "1.2.0", chart_archive("app", "1.2.0", &chart));
     registry.add_file("/web.yaml", Response::ok(SERVICE));
     let server = registry.serve();
-    let (file, repository) = (server.url("/web.yaml"), server.url(""));
+    let (file, repository) = (server.url("/web.yaml"), server.url("/helm"));
     let kustomization =
         format!("resources: ['{file}']\nhelmCharts: [{{name: app, version: 1.2.0, repo: '{repository}'}}]");
     let output =

@@ -178,6 +178,9 @@ impl Resource {
         if self.ids().any(|id| id.name.is_empty()) && !self.gvk.kind.ends_with("List") {
             fail!("this {} has no `metadata.name`", self.gvk.kind);
         }
+        if self.former_ids().any(|id| id.name.contains(',') || id.namespace.contains(',')) {
+            fail!("kustomize cannot rename or move an object whose name has a comma");
+        }
         Ok(())
     }
 

@@ -15,6 +15,8 @@ use crate::resource::Resource;
 const SCAN_LIMIT: usize = 16;
 /// About the bytes that an edit adds to an object's history and to the indexes.
 const EDIT_COST: usize = 64;
+/// A name is held in the object, its history, the indexes and the output.
+const NAME_COPIES: usize = 6;
 
 fn living(items: &[Resource], slots: &[usize]) -> Vec<usize> {
     slots.iter().copied().filter(|&slot| !items[slot].is_deleted()).collect()
@@ -148,8 +150,9 @@ impl Resources {
         let before = fingerprint(resource.id());
         edit(resource).map_err(|error| resource.blame(error))?;
         resource.refresh(context);
-        context.budget.spend(EDIT_COST + resource.id().name.len() + resource.id().namespace.len())?;
+        context.budget.spend(EDIT_COST)?;
         if fingerprint(resource.id()) != before {
+            context.budget.spend(NAME_COPIES * (resource.id().name.len() + resource.id().namespace.len()))?;
             self.renamed.push(slot);
         }
         self.reindex(slot);

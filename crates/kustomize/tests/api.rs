@@ -128,8 +128,9 @@ fn growth_by_copying_is_refused() {
         files([("kustomization.yaml", &*format!("resources: [a.yaml]\n{kustomization}")), ("a.yaml", WIDGET)])
     };
     let operations = |list: String| with(format!("patches: [{{target: {{}}, patch: \"{list}\"}}]"));
-    let doubling = (0..60).map(|n| format!("- {{op: copy, from: /spec, path: /spec/k{n}}}\\n")).collect();
-    assert_refused(operations(doubling), "", "MiB of data");
+    let fill = format!("- {{op: add, path: /spec/a, value: {}}}\\n", "x".repeat(10_000));
+    let doubling: String = (0..60).map(|n| format!("- {{op: copy, from: /spec, path: /spec/k{n}}}\\n")).collect();
+    assert_refused(operations(fill + &doubling), "", "MiB of data");
     assert_refused(operations("- {op: copy, from: /spec, path: /spec/a}\\n".repeat(1100)), "", "levels of nesting");
     let append_to_itself = "- {source: {fieldPath: spec.a}, targets: [{select: {}, fieldPaths: [spec.a], options: {delimiter: '-', index: -1}}]}\n";
     assert_refused(with(format!("replacements:\n{}", append_to_itself.repeat(40))), "", "MiB of data");
