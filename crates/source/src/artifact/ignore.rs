@@ -61,7 +61,7 @@ impl Ignoring {
         let file = path::child(directory, IGNORE_FILE);
         let is_read = self.ignore_files == IgnoreFiles::Everywhere
             || (self.ignore_files == IgnoreFiles::RootOnly && directory.is_empty());
-        if !is_read || self.tree().kind(&file)?.is_none() || self.files.kind(&file)? != Some(Kind::File) {
+        if !is_read || self.tree().kind(&file)?.is_none() || self.files.kind(&file) != Ok(Some(Kind::File)) {
             return Ok(Vec::new());
         }
         Ok(patterns::parse(&String::from_utf8_lossy(&self.files.read(&file)?), &format!("`{}`", self.origin(&file))))

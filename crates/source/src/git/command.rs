@@ -49,7 +49,10 @@ const COMPLAINTS: [(ErrorKind, &[&str]); 4] = [
         ],
     ),
     (ErrorKind::Blocked, &["' not allowed"]),
-    (ErrorKind::Unreachable, &["certificate", REDIRECTED, "does not support shallow", "operation too slow"]),
+    (
+        ErrorKind::Unreachable,
+        &["certificate", REDIRECTED, "does not support shallow", "too slow", "timed out", "timeout"],
+    ),
 ];
 
 /// How `git` reports a redirect that it was told not to follow.

@@ -10,6 +10,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use url::Url;
 
+use super::command;
 use super::store::local_failure;
 use crate::http::Egress;
 use crate::request::without_user;
@@ -17,8 +18,8 @@ use crate::{Access, Credentials, Error, ErrorKind, Secret, Settings};
 
 const REMOTE: &str = "forelook";
 
-/// Uses the source's key and hosts, and nothing of the user's. `git` hands this to a shell.
-const SSH_COMMAND: &str = "ssh -F none -i identity -o IdentitiesOnly=yes -o IdentityAgent=none \
+/// Options that keep `ssh` away from the user's keys, hosts and settings.
+const ONLY_THE_SOURCES_KEYS: &str = "-F none -i identity -o IdentitiesOnly=yes -o IdentityAgent=none \
     -o PreferredAuthentications=publickey -o StrictHostKeyChecking=yes -o UserKnownHostsFile=known_hosts \
     -o GlobalKnownHostsFile=none -o CheckHostIP=no -o UpdateHostKeys=no";
 
@@ -63,7 +64,7 @@ impl Transport {
             Some(("https" | "http", server)) => transport.use_http(settings, server, access, folder)?,
             Some(("ssh" | "git", server)) => {
                 Egress::of(settings, server).check_host(server)?;
-                transport.use_ssh(url, access, folder).map_err(local_failure(url))?
+                transport.use_ssh(settings, url, access, folder).map_err(local_failure(url))?
             }
             Some(("file", _)) | None if is_mirror || (allow_local && is_open) => match server {
                 Some(_) => url.into(),
@@ -166,20 +167,35 @@ impl Transport {
         Ok(())
     }
 
-    fn use_ssh(&mut self, url: &str, access: &Access, folder: &Path) -> io::Result<String> {
+    fn use_ssh(&mut self, settings: &Settings, url: &str, access: &Access, folder: &Path) -> io::Result<String> {
+        let seconds = settings.timeout.as_secs().max(1);
+        let ssh = format!("ssh -o ConnectTimeout={seconds} -o ServerAliveInterval={seconds} -o ServerAliveCountMax=1");
         if let Some(Credentials::Ssh { identity, passphrase, known_hosts }) = &access.credentials {
             write(folder, "identity", identity)?;
             write(folder, "known_hosts", known_hosts)?;
-            self.export("GIT_SSH_COMMAND", SSH_COMMAND);
+            self.export("GIT_SSH_COMMAND", format!("{ssh} {ONLY_THE_SOURCES_KEYS}"));
             if let Some(passphrase) = passphrase {
                 self.export("SSH_ASKPASS", write(folder, "askpass", &ASK_PASSPHRASE.into())?);
                 self.export("FORELOOK_PASSPHRASE", passphrase.reveal());
             }
+        } else if !has_own_ssh_command(settings, folder) {
+            self.export("GIT_SSH_COMMAND", ssh);
         }
         // Where `ssh` would give the local user's name, Flux gives `git`.
         let anonymous = url.strip_prefix("ssh://").filter(|_| access.credentials.is_some() && without_user(url) == url);
         Ok(anonymous.map_or(url.into(), |rest| format!("ssh://git@{rest}")))
     }
+}
+
+fn has_own_ssh_command(settings: &Settings, folder: &Path) -> bool {
+    let is_configured = || {
+        command::git(settings)
+            .current_dir(folder)
+            .args(["config", "core.sshCommand"])
+            .output()
+            .is_ok_and(|output| output.status.success())
+    };
+    ["GIT_SSH", "GIT_SSH_COMMAND"].iter().any(|name| settings.environment.get(name).is_some()) || is_configured()
 }
 
 /// Writes a file that only its owner can use. `ssh` rejects a key that lacks its last line break.

@@ -1,17 +1,14 @@
 //! Connection pools, one for each way of connecting.
 
 use std::net::{IpAddr, ToSocketAddrs};
-use std::sync::Arc;
 
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
-use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
+use ureq::unversioned::transport::{ConnectProxyConnector, Connector, NextTimeout, SocksConnector, TcpConnector};
 use ureq::{Agent, Proxy};
 use url::Url;
 
 use super::Egress;
+use super::tls::TlsConnector;
 use crate::once::OnceMap;
 use crate::{Access, Environment, Error, Secret, Settings, Tls};
 
@@ -49,7 +46,6 @@ impl Route {
             .http_status_as_error(false)
             .max_redirects(0)
             .proxy(proxy.map_err(|_| "the proxy's address is not a valid URL")?)
-            .tls_config(tls_config(&self.tls)?)
             .timeout_connect(Some(settings.timeout / 3))
             .timeout_per_read(Some(settings.timeout))
             .timeout_per_write(Some(settings.timeout))
@@ -57,41 +53,10 @@ impl Route {
             .output_buffer_size(32 << 10)
             .max_idle_connections(64)
             .max_idle_connections_per_host(16);
-        Ok(Agent::with_parts(config.build(), DefaultConnector::default(), CheckingResolver(self.egress)))
+        let connector = ().chain(SocksConnector::default()).chain(ConnectProxyConnector::default());
+        let connector = connector.chain(TcpConnector::default()).chain(TlsConnector::new(&self.tls)?);
+        Ok(Agent::with_parts(config.build(), connector, CheckingResolver(self.egress)))
     }
-}
-
-fn certificates(pem: &Secret) -> Option<Vec<CertificateDer<'static>>> {
-    let parsed: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem.reveal().as_bytes()).collect();
-    parsed.ok().filter(|certificates| !certificates.is_empty())
-}
-
-fn for_ureq(certificates: &[CertificateDer]) -> Vec<Certificate<'static>> {
-    certificates.iter().map(|der| Certificate::from_der(der).to_owned()).collect()
-}
-
-fn tls_config(tls: &Tls) -> Result<TlsConfig, &'static str> {
-    #[allow(deprecated, reason = "rustls prefers aws-lc, which this project does not build")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let roots = match &tls.ca {
-        None => RootCerts::PlatformVerifier,
-        Some(ca) => {
-            let mut roots = certificates(ca).ok_or("the CA holds no valid PEM certificate")?;
-            roots.extend(rustls_native_certs::load_native_certs().certs);
-            for_ureq(&roots).into()
-        }
-    };
-    let client = |(chain, key): &(Secret, Secret)| {
-        let (chain, key) = (certificates(chain)?, key.reveal().as_bytes());
-        // ureq panics on a pair that rustls rejects.
-        rustls::sign::CertifiedKey::from_der(chain.clone(), PrivateKeyDer::from_pem_slice(key).ok()?, &provider)
-            .ok()?;
-        Some(ClientCert::new_with_certs(&for_ureq(&chain), PrivateKey::from_pem(key).ok()?))
-    };
-    let client =
-        tls.client.as_ref().map(|pair| client(pair).ok_or("the client certificate and key are not a valid PEM pair"));
-    let config = TlsConfig::builder().root_certs(roots).client_cert(client.transpose()?);
-    Ok(config.disable_verification(tls.skip_verification).unversioned_rustls_crypto_provider(provider).build())
 }
 
 /// Checks the very addresses that are then connected to, so a name cannot change its answer in between.

@@ -187,7 +187,7 @@ fn failure(url: &Url, error: ureq::Error) -> Failure {
             forbidden.at(url.as_str()).into()
         }
         ureq::Error::Io(error) if error.get_ref().is_some_and(|cause| cause.is::<rustls::Error>()) => untrusted(&error),
-        ureq::Error::Rustls(error) => untrusted(&error),
+
         ureq::Error::Io(error) => transient(&error),
         ureq::Error::Timeout(_) => unreachable(&"the host took too long", "try again, or raise --fetch-timeout").into(),
         ureq::Error::HostNotFound => transient(&"the host's name does not resolve"),

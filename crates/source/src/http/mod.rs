@@ -3,6 +3,7 @@
 mod agents;
 mod call;
 mod egress;
+pub mod tls;
 
 pub use agents::Agents;
 pub use call::{Call, Failure, MAX_DOWNLOAD_BYTES, Reply, is_same_server, with_retries};

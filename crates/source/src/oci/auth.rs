@@ -92,7 +92,9 @@ impl Repository<'_> {
             realm.query_pairs_mut().extend_pairs(fields);
             Call::get(realm).authorized(direct)
         };
-        let answer = call.send(self.fetcher, &self.access)?.successful()?.json()?;
+        let reply = call.send(self.fetcher, &self.access)?;
+        // Whatever its status, a token that is withheld says nothing about whether the artifact exists.
+        let answer = reply.successful().map_err(|error| Error { kind: ErrorKind::Refused, ..error })?.json()?;
         let token = ["token", "access_token"].iter().map(|name| answer[name].text()).find(|token| !token.is_empty());
         let token = token.ok_or_else(|| Error::corrupt(&self.url, "the registry's token service gave no token"))?;
         Ok(Credentials::Bearer(token.into()).authorization())

@@ -6,6 +6,10 @@ use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use rustls::pki_types::PrivateKeyDer;
+use rustls::pki_types::pem::PemObject;
+
+use crate::http::tls;
 use crate::once::lock;
 
 /// A request as the server got it.
@@ -77,7 +81,21 @@ impl Server {
         Self::start_with(None, handler)
     }
 
-    pub fn start_with(
+    /// Serves HTTPS with a certificate and key in PEM.
+    pub fn start_tls(
+        certificate: &str,
+        key: &str,
+        handler: impl Fn(&Received) -> Response + Send + Sync + 'static,
+    ) -> Self {
+        let chain = tls::certificates(&certificate.into()).expect("a certificate");
+        let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).expect("a key");
+        let builder =
+            rustls::ServerConfig::builder_with_provider(tls::provider()).with_safe_default_protocol_versions();
+        let config = builder.and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key));
+        Self::start_with(Some(config.expect("a matching pair")), handler)
+    }
+
+    fn start_with(
         tls: Option<rustls::ServerConfig>,
         handler: impl Fn(&Received) -> Response + Send + Sync + 'static,
     ) -> Self {
