@@ -3,6 +3,7 @@
 mod commands;
 mod diagnostic;
 mod flux;
+mod listing;
 mod output;
 mod report_options;
 mod source_options;

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use clap::builder::BoolishValueParser;
-use forelook_diff::terminal_safe;
+
 use forelook_object::ObjectId;
 use forelook_render::Purpose;
 use forelook_yaml::Value;
@@ -117,7 +117,7 @@ fn print_each(
 fn print_yaml(listings: &[Listing], names_clusters: bool) -> anyhow::Result<()> {
     for (name, objects) in listings {
         if names_clusters {
-            output::print(format!("# Cluster: {}\n", terminal_safe(name).replace('\n', " ")))?;
+            output::print(crate::listing::cluster_comment(name))?;
         }
         print_each(objects, |text, _, value| {
             text.push_str("---\n");

@@ -1,8 +1,12 @@
 mod build;
 mod cache;
 mod diff;
+mod get;
+mod init;
 mod kustomize;
 mod template;
+mod test;
+mod why;
 
 use std::process::ExitCode;
 
@@ -12,6 +16,14 @@ pub enum Command {
     Diff(Box<diff::Args>),
     /// Print the objects that Flux would apply
     Build(Box<build::Args>),
+    /// List Kustomizations, HelmReleases or images
+    Get(Box<get::Args>),
+    /// Check that everything renders, and would then be applied
+    Test(Box<test::Args>),
+    /// Say how the change reaches an object, or what a file feeds
+    Why(Box<why::Args>),
+    /// Write a .forelook.yaml, with a stub for each input that is missing
+    Init(Box<init::Args>),
     /// Render one Helm chart, as `helm template` does
     Template(Box<template::Args>),
     /// Build one kustomization, as `kustomize build` does
@@ -26,6 +38,10 @@ impl Command {
         match self {
             Self::Diff(args) => diff::run(*args),
             Self::Build(args) => build::run(*args),
+            Self::Get(args) => get::run(*args),
+            Self::Test(args) => test::run(*args),
+            Self::Why(args) => why::run(*args),
+            Self::Init(args) => init::run(*args),
             Self::Template(args) => template::run(*args),
             Self::Kustomize(args) => kustomize::run(*args),
             Self::Cache(command) => cache::run(command),

@@ -149,11 +149,3 @@ impl Selector {
         }
     }
 }
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum ListFormat {
-    Table,
-    Yaml,
-    Json,
-    Name,
-}

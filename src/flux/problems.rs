@@ -88,8 +88,8 @@ pub fn place(origin: &Origin) -> String {
     origin.line.map_or(origin.file.to_string(), |line| format!("{}:{line}", origin.file))
 }
 
-fn some_of(names: &[String]) -> String {
-    let shown = names[..names.len().min(MAX_NAMES_SHOWN)].join(", ");
+pub fn some_of(names: &[impl ToString]) -> String {
+    let shown = names.iter().take(MAX_NAMES_SHOWN).map(ToString::to_string).collect::<Vec<_>>().join(", ");
     if names.len() > MAX_NAMES_SHOWN { format!("{shown} and {} more", names.len() - MAX_NAMES_SHOWN) } else { shown }
 }
 

@@ -41,6 +41,8 @@ pub struct Project<'o> {
     pub base: Option<BaseSide>,
     /// About the run as a whole.
     pub warnings: Vec<Warning>,
+    /// Whether steps that the change does not reach are rendered too.
+    pub renders_everything: bool,
     purpose: Purpose,
     head: Arc<Revision>,
     clusters: Vec<ClusterSides>,
@@ -121,6 +123,7 @@ impl<'o> Project<'o> {
             base: base.transpose()?,
             checkout,
             warnings,
+            renders_everything: options.full,
             purpose,
             head: Arc::new(head),
             clusters,
@@ -184,9 +187,9 @@ impl<'o> Project<'o> {
             return Some(RenderedCluster { name, base: None, head });
         };
         let coverage = match self.purpose {
-            _ if self.options.full => Coverage::Everything,
+            _ if self.renders_everything => Coverage::Everything,
             Purpose::Compare => Coverage::Changed,
-            Purpose::Print | Purpose::Inspect => Coverage::ChangedAndSiblings,
+            Purpose::Print | Purpose::Check | Purpose::Inspect => Coverage::ChangedAndSiblings,
         };
         let (base, head) = self.renderer.compare(&Change {
             base: base.revision.clone(),

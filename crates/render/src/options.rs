@@ -86,6 +86,8 @@ pub enum Purpose {
     Print,
     /// Objects are compared, so secrets are traced and the values that a chart reads are recorded.
     Compare,
+    /// Objects are checked, so secrets are traced to keep them out of what is said.
+    Check,
     Inspect,
 }
 

@@ -94,6 +94,16 @@ pub(crate) fn mark(objects: &mut [Object], again: Option<&[Object]>) {
     }
 }
 
+/// The object's identity, unless a secret went into that.
+pub(crate) fn public_id(object: &Object) -> ObjectId {
+    let id = ObjectId::of(&object.value);
+    match &object.secrecy {
+        Secrecy::None => id,
+        Secrecy::DiffersFrom(other) if ObjectId::of(other) == id => id,
+        _ => ObjectId::new("", &id.kind, "", "***"),
+    }
+}
+
 /// Keeps of a failure only the words that the run with altered secrets also failed with.
 pub(crate) fn scrubbed(mut failure: Failure, again: Option<&Failure>) -> Failure {
     let Some(again) = again else {

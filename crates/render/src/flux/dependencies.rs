@@ -26,6 +26,13 @@ fn of<'s>(id: &'s ObjectId, step: &'s Step) -> impl Iterator<Item = (ObjectId, &
     })
 }
 
+/// What a step depends on that is nowhere to be found.
+pub(crate) fn absent<'s>(world: &'s World, id: &'s ObjectId, step: &'s Step) -> impl Iterator<Item = ObjectId> {
+    of(id, step)
+        .map(|(dependency, _)| dependency)
+        .filter(|dependency| !world.steps.contains_key(dependency) && !exists(world, dependency))
+}
+
 /// Whether a producer depends on one that is absent here and was not in `other`.
 pub(crate) fn has_new_gap(world: &World, other: &World) -> bool {
     let is_gap = |world: &World, dependency: &ObjectId| {

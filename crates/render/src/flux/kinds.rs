@@ -2,12 +2,15 @@
 
 use forelook_object::ObjectId;
 use forelook_yaml::{Str, Value};
+use sha2::{Digest, Sha256};
 
 pub const KUSTOMIZE: &str = "kustomize.toolkit.fluxcd.io";
 pub const HELM: &str = "helm.toolkit.fluxcd.io";
 pub const SOURCE: &str = "source.toolkit.fluxcd.io";
 pub const EXTENSIONS: &str = "source.extensions.fluxcd.io";
 pub const OPERATOR: &str = "fluxcd.controlplane.io";
+
+const MAX_RELEASE_NAME_LENGTH: usize = 53;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ProducerKind {
@@ -58,6 +61,20 @@ pub fn referenced(reference: &Value, namespace: &str) -> ObjectId {
         "ConfigMap" | "Secret" => ObjectId::new("", kind, namespace, name),
         _ => ObjectId::new(SOURCE, kind, text_or(&reference["namespace"], namespace), name),
     }
+}
+
+/// What Helm calls a HelmRelease's release.
+pub fn release_name(id: &ObjectId, spec: &Value) -> String {
+    let name = match (spec["releaseName"].text(), spec["targetNamespace"].text()) {
+        ("", "") => id.name.to_string(),
+        ("", target) => format!("{target}-{}", id.name),
+        (given, _) => given.into(),
+    };
+    if name.len() <= MAX_RELEASE_NAME_LENGTH {
+        return name;
+    }
+    let digits: String = Sha256::digest(&name).iter().take(6).map(|byte| format!("{byte:02x}")).collect();
+    format!("{}-{digits}", &name[..name.floor_char_boundary(40)])
 }
 
 pub fn text_or<'v>(value: &'v Value, default: &'v str) -> &'v str {

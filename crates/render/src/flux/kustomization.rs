@@ -75,6 +75,7 @@ impl Build {
             flatten_lists(value, &mut |value| values.push(value));
             for mut value in values.into_iter().filter(|value| !is_kustomization_file(value)) {
                 check_identity(&value).map_err(failed)?;
+                stringify_labels(&mut value);
                 kinds::set_common_metadata(&mut value, &self.spec);
                 kinds::set_metadata(&mut value, "labels", &labels);
                 draft.objects.push(Object {
@@ -159,6 +160,15 @@ impl Build {
         });
         failure
     }
+}
+
+/// Flux reads the labels as text to add its own.
+fn stringify_labels(object: &mut Value) {
+    let is_typed = |value: &Value| matches!(value, Value::Bool(_) | Value::Int(_) | Value::Uint(_) | Value::Float(_));
+    let typed = object["metadata"]["labels"].entries().iter().filter(|(_, value)| is_typed(value));
+    let texts: Vec<_> =
+        typed.map(|(key, value)| (key.clone(), forelook_yaml::to_yaml(value).trim_end().into())).collect();
+    kinds::set_metadata(object, "labels", &texts);
 }
 
 fn is_kustomization_file(value: &Value) -> bool {

@@ -83,9 +83,12 @@ impl Task {
         matches!(self, Self::Build(build) if !build.source.is_local())
     }
 
-    /// Whether it builds this directory of the repository.
-    pub fn builds(&self, directory: &str) -> bool {
-        matches!(self, Self::Build(build) if build.directory == directory && build.source.is_working_tree())
+    /// The directory of the repository that it builds.
+    pub fn built_directory(&self) -> Option<&str> {
+        match self {
+            Self::Build(build) if build.source.is_working_tree() => Some(&build.directory),
+            _ => None,
+        }
     }
 }
 

@@ -9,7 +9,6 @@ use forelook_helm::{self as helm, Chart, KubeVersion, Manifest};
 use forelook_object::{Failure, Object, ObjectId, Release, Role, flatten_lists, schema};
 use forelook_source::Request;
 use forelook_yaml::{Dialect, Map, Value};
-use sha2::{Digest, Sha256};
 
 use super::chart::{ChartPlan, helm_failure};
 use super::kinds::{self, HELM};
@@ -20,7 +19,6 @@ use crate::graph::inputs::Inputs;
 use crate::graph::run::{Context, Draft};
 use crate::{Purpose, Warning, failure, secrecy};
 
-const MAX_NAME_LENGTH: usize = 53;
 const STAND_INS_ANNOTATION: &str = "forelook/stand-ins";
 
 #[derive(Debug, Clone, PartialEq)]
@@ -52,19 +50,6 @@ impl ReleaseTask {
 
     fn namespace(&self) -> &str {
         kinds::text_or(&self.spec["targetNamespace"], &self.id.namespace)
-    }
-
-    fn name(&self) -> String {
-        let name = match (self.spec["releaseName"].text(), self.spec["targetNamespace"].text()) {
-            ("", "") => self.id.name.to_string(),
-            ("", target) => format!("{target}-{}", self.id.name),
-            (given, _) => given.into(),
-        };
-        if name.len() <= MAX_NAME_LENGTH {
-            return name;
-        }
-        let digits: String = Sha256::digest(&name).iter().take(6).map(|byte| format!("{byte:02x}")).collect();
-        format!("{}-{digits}", &name[..name.floor_char_boundary(40)])
     }
 
     /// Whether its values or its chart name a Flux API. A remote chart is looked into only if `may_fetch`.
@@ -157,7 +142,7 @@ impl ReleaseTask {
                 || kinds::is_true(&self.spec["install"]["disableSchemaValidation"]),
             parse_objects: true,
             record_reads: purpose == Purpose::Compare,
-            ..helm::Options::new(self.name(), self.namespace())
+            ..helm::Options::new(kinds::release_name(&self.id, &self.spec), self.namespace())
         };
         let mut first = helm::render(chart, &self.values, &options, &host).map_err(|error| Failure {
             unreachable: host.failure.take().and_then(|failure| failure.unreachable),

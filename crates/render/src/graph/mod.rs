@@ -3,6 +3,7 @@
 mod explain;
 pub(crate) mod index;
 pub(crate) mod inputs;
+mod missing;
 mod outcome;
 pub(crate) mod run;
 mod selection;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use forelook_object::{Failure, Object, ObjectId, Producer, State};
+use forelook_tree::path;
 use forelook_yaml::Value;
 
 use super::selection::{Change, Coverage};
@@ -151,13 +152,19 @@ pub(super) fn shown_id(world: &World, id: &ObjectId) -> ObjectId {
     }
 }
 
-/// The entry's objects that no Kustomization of the repository renders too.
+/// The entry's objects, less those that show it to be only a part of what some Kustomization builds.
 fn own_objects(world: &World, objects: Arc<[Object]>) -> Arc<[Object]> {
+    let is_inside = |step: &Step| {
+        step.work
+            .task
+            .as_ref()
+            .is_ok_and(|task| task.built_directory().is_some_and(|built| path::contains(&world.cluster.entry, built)))
+    };
     let origins: HashSet<_> = objects.iter().map(|object| &object.origin).collect();
     let others = world
         .steps
         .iter()
-        .filter(|(id, _)| **id != entry::id() && id.kind == "Kustomization")
+        .filter(|(id, step)| id.kind == "Kustomization" && !is_inside(step))
         .flat_map(|(_, step)| step.objects());
     let taken: HashSet<_> =
         others.map(|object| &object.origin).filter(|origin| origin.is_some() && origins.contains(origin)).collect();
@@ -255,19 +262,10 @@ fn conflicts(producers: &[Producer], selected: &BTreeSet<ObjectId>) -> Vec<Warni
         producers.iter().flat_map(|producer| producer.objects.iter().map(move |object| (&producer.id, object)))
     {
         let id = ObjectId::of(&object.value);
-        let &mut (owner, original) = first.entry(id.clone()).or_insert((producer, object));
+        let &mut (owner, original) = first.entry(id).or_insert((producer, object));
         let is_relevant = !std::ptr::eq(original, object) && (selected.contains(owner) || selected.contains(producer));
-        if is_relevant
-            && object.secrecy != forelook_object::Secrecy::Whole
-            && without_owner(original) != without_owner(object)
-        {
-            let id = if let forelook_object::Secrecy::DiffersFrom(other) = &object.secrecy
-                && ObjectId::of(other) != id
-            {
-                ObjectId::new("", &id.kind, "", "***")
-            } else {
-                id
-            };
+        if is_relevant && without_owner(original) != without_owner(object) {
+            let id = crate::secrecy::public_id(object);
             let (code, message) = match owner == producer {
                 true => ("DuplicateDocument", format!("it emits {id} twice")),
                 false => ("ConflictingProducers", format!("{id} is also emitted, differently, by {owner}")),

@@ -234,7 +234,9 @@ impl Renderer {
             let emits_flux = |draft: &Draft| {
                 draft.objects.iter().any(|object| object.value["apiVersion"].text().contains("fluxcd."))
             };
-            let is_needed = self.purpose == Purpose::Compare || !is_release || result.as_ref().map_or(true, emits_flux);
+            let is_needed = matches!(self.purpose, Purpose::Compare | Purpose::Check)
+                || !is_release
+                || result.as_ref().map_or(true, emits_flux);
             let again = match &work.shadow {
                 Shadow::Task(task) if is_needed => Some(
                     task.clone().and_then(|task| task.run(&mut Context { is_shadow: true, ..self.context(revision) })),

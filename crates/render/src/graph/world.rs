@@ -223,7 +223,7 @@ impl World {
         for asked in &lookups.asked {
             self.readers.entry(asked.clone()).or_default().insert(id.clone());
         }
-        let is_root = work.task.as_ref().is_ok_and(|task| task.builds(&self.cluster.entry));
+        let is_root = work.task.as_ref().is_ok_and(|task| task.built_directory() == Some(&self.cluster.entry));
         if is_root && parent.is_some() {
             self.roots.insert(id.clone());
         }

@@ -1,0 +1,158 @@
+//! Checks custom resources against the CRDs of the same render, as server-side apply would.
+
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
+use forelook_helm::Schema;
+use forelook_yaml::json::{self, Format};
+use forelook_yaml::{Map, Value};
+
+use crate::kinds::is_true;
+use crate::secrecy::holds_placeholder;
+
+/// What OpenAPI shares with JSON Schema draft 4. Formats and CEL rules are left to the API server.
+const SHARED_KEYWORDS: [&str; 16] = [
+    "enum",
+    "exclusiveMaximum",
+    "exclusiveMinimum",
+    "maxItems",
+    "maxLength",
+    "maxProperties",
+    "maximum",
+    "minItems",
+    "minLength",
+    "minProperties",
+    "minimum",
+    "multipleOf",
+    "pattern",
+    "required",
+    "type",
+    "uniqueItems",
+];
+
+/// By `apiVersion` and kind, the OpenAPI schema, or `None` for a version that is not served.
+pub(super) struct Schemas<'o>(HashMap<(String, &'o str), (Option<&'o Value>, OnceLock<Schema>)>);
+
+impl<'o> Schemas<'o> {
+    pub fn of(objects: impl Iterator<Item = &'o Value>) -> Self {
+        let mut schemas = HashMap::default();
+        for spec in
+            objects.filter(|object| object["kind"].text() == "CustomResourceDefinition").map(|object| &object["spec"])
+        {
+            for version in spec["versions"].items() {
+                let key =
+                    (format!("{}/{}", spec["group"].text(), version["name"].text()), spec["names"]["kind"].text());
+                let schema =
+                    (version["served"].as_bool() != Some(false)).then_some(&version["schema"]["openAPIV3Schema"]);
+                schemas.entry(key).or_insert((schema, OnceLock::new()));
+            }
+        }
+        Self(schemas)
+    }
+
+    pub fn problems(&self, object: &'o Value) -> Vec<String> {
+        let (api_version, kind) = (object["apiVersion"].text(), object["kind"].text());
+        let is_same_kind = |(known, known_kind): &(String, &str)| {
+            *known_kind == kind && known.split('/').next() == api_version.split('/').next()
+        };
+        let (open_api, compiled) = match self.0.get(&(api_version.to_owned(), kind)) {
+            Some((Some(open_api), compiled)) => (*open_api, compiled),
+            _ if api_version.contains('.') && self.0.keys().any(is_same_kind) => {
+                return vec![format!("`{api_version}` is not served")];
+            }
+            _ => return Vec::new(),
+        };
+        let schema = compiled.get_or_init(|| {
+            let mut root = json_schema(open_api, true);
+            root.insert("$schema", "http://json-schema.org/draft-04/schema#");
+            Schema::new(json::to_string(&root.into(), Format::COMPACT).into())
+        });
+        let mut unknown = Vec::new();
+        let object = as_stored(object, open_api, "", &mut unknown);
+        let is_about_unknown = |problem: &String| {
+            unknown.iter().any(|path| problem.strip_prefix(path.as_str()).is_some_and(|rest| rest.starts_with(' ')))
+        };
+        let problems = schema
+            .problems(&object)
+            .unwrap_or_else(|error| vec![format!("the schema cannot be used: {}", error.message)]);
+        problems.into_iter().filter(|problem| !is_about_unknown(problem)).collect()
+    }
+}
+
+/// Where `is_resource`, the API server adds the fields that every object has.
+fn json_schema(open_api: &Value, is_resource: bool) -> Map {
+    let mut schema =
+        converted(open_api, &|child| json_schema(child, is_true(&child["x-kubernetes-embedded-resource"])));
+    if is_true(&open_api["x-kubernetes-int-or-string"]) {
+        schema.insert("type", vec!["integer".into(), "string".into()]);
+    }
+    if is_resource {
+        ["apiVersion", "kind", "metadata"]
+            .into_iter()
+            .for_each(|field| schema.entry("properties").make_map().insert(field, Map::new()));
+    }
+    let is_open =
+        is_true(&open_api["x-kubernetes-preserve-unknown-fields"]) || open_api.get("additionalProperties").is_some();
+    if !is_open && open_api.get("properties").is_some() {
+        schema.insert("additionalProperties", false);
+    }
+    if is_true(&open_api["nullable"]) {
+        return Map::from([("anyOf", vec![Map::from([("type", "null".into())]).into(), schema.into()].into())]);
+    }
+    schema
+}
+
+/// The keywords that mean the same in both languages, with `child` converting those of fields and items.
+fn converted(open_api: &Value, child: &dyn Fn(&Value) -> Map) -> Map {
+    // Inside a choice, a schema only adds conditions; it does not list the fields.
+    fn condition(open_api: &Value) -> Map {
+        converted(open_api, &condition)
+    }
+    let keyword = |(key, value): &(forelook_yaml::Str, Value)| {
+        let value = match key.as_str() {
+            "properties" => {
+                Value::Map(value.entries().iter().map(|(name, field)| (name.clone(), child(field).into())).collect())
+            }
+            "items" | "additionalProperties" if value.as_map().is_some() => child(value).into(),
+            "allOf" | "anyOf" | "oneOf" => value.items().iter().map(|option| condition(option).into()).collect(),
+            "not" => condition(value).into(),
+            "required" if value.items().is_empty() => return None,
+            shared => SHARED_KEYWORDS.contains(&shared).then(|| value.clone())?,
+        };
+        Some((key.clone(), value))
+    };
+    open_api.entries().iter().filter_map(keyword).collect()
+}
+
+/// The value with nulls dropped and defaults filled in. The paths of values that are not known here go to `unknown`.
+fn as_stored(value: &Value, open_api: &Value, path: &str, unknown: &mut Vec<String>) -> Value {
+    match value {
+        Value::List(items) => items
+            .iter()
+            .enumerate()
+            .map(|(index, item)| as_stored(item, &open_api["items"], &format!("{path}[{index}]"), unknown))
+            .collect(),
+        Value::Map(map) => {
+            let schema_of = |key: &str| open_api["properties"].get(key).unwrap_or(&open_api["additionalProperties"]);
+            let defaults =
+                open_api["properties"].entries().iter().filter_map(|(key, field)| Some((key, field.get("default")?)));
+            let given = map
+                .iter()
+                .filter(|(key, value)| !value.is_null() || is_true(&schema_of(key)["nullable"]))
+                .map(|(key, value)| (key, value));
+            let dot = if path.is_empty() { "" } else { "." };
+            let fields = defaults.chain(given).filter(|(key, _)| !path.is_empty() || *key != "status");
+            Value::Map(
+                fields
+                    .map(|(key, value)| {
+                        (key.clone(), as_stored(value, schema_of(key), &format!("{path}{dot}{key}"), unknown))
+                    })
+                    .collect(),
+            )
+        }
+        scalar => {
+            unknown.extend((holds_placeholder(scalar) || scalar.text().contains("${")).then(|| path.to_owned()));
+            scalar.clone()
+        }
+    }
+}
