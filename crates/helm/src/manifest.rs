@@ -76,7 +76,8 @@ impl Manifest {
             error
         };
         let parsed = yaml::decode(document).and_then(|text| match parse_object {
-            true => yaml::parse(&text, Dialect::Kubernetes),
+            // Helm ends each manifest with a line break, which a final block scalar keeps.
+            true => yaml::parse(&(text.into_owned() + "\n"), Dialect::Kubernetes),
             false => yaml::parse_pruned(&text, &HEAD),
         });
         let object = parsed.map_err(|error| in_output(Error::yaml(&error, &output.path, &output.content, start)))?;

@@ -143,7 +143,9 @@ fn junit(rows: &[Row]) -> String {
 }
 
 fn annotations(row: &Row) -> impl Iterator<Item = String> {
-    row.reasons
-        .iter()
-        .map(|(reason, origin)| github_annotation(AnnotationLevel::Error, origin.as_ref(), &row.label(), reason))
+    row.reasons.iter().map(|(reason, origin)| {
+        let (file, line) =
+            (origin.as_ref().map(|origin| origin.file.as_str()), origin.as_ref().and_then(|origin| origin.line));
+        github_annotation(AnnotationLevel::Error, &row.label(), reason, file, line)
+    })
 }

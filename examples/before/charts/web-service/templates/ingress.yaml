@@ -1,0 +1,18 @@
+{{- with .Values.host }}
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
+  {{- include "web-service.metadata" $ | nindent 2 }}
+spec:
+  rules:
+    - host: {{ . }}
+      http:
+        paths:
+          - path: /
+            pathType: Prefix
+            backend:
+              service:
+                name: {{ $.Release.Name }}
+                port:
+                  name: http
+{{- end }}
