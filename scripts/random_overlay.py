@@ -9,6 +9,7 @@ Map = dict[str, Any]
 Tree = dict[str, Any]
 
 STRINGS = ["a", "b", '"a"', "'b c'", '"5"', '"true"', "yes", '""', "x/y:z", "$(V)", "p-$(V)-$$(V)", '"l1\\nl2\\n"']
+STRINGS += [">\n  one\n    two\n  three", "|-\n  5"]
 SCALARS = [*STRINGS, "5", "0x1F", "1.10", "2.0", "12345678", "true", "null", "~", "", "2020-01-02", "1e3"]
 NAMES = ["a", "b", "c.d"]
 KINDS = {
@@ -36,14 +37,14 @@ def lines(node: Any) -> list[str]:
     if isinstance(node, Documents):
         return [line for index, document in enumerate(node) for line in ["---"] * (index > 0) + lines(document)]
     if not node or isinstance(node, str):
-        return [str(node)]
+        return str(node).split("\n")
     result = []
     for lead, child in [(f"{key}:", node[key]) for key in node] if isinstance(node, dict) else [("-", c) for c in node]:
         inner = lines(child)
         if isinstance(child, Documents) or (child and not isinstance(child, str)):
             result += [lead + " |" * isinstance(child, Documents), *(f"  {line}" for line in inner)]
         else:
-            result.append(f"{lead} {inner[0]}".rstrip())
+            result += [f"{lead} {inner[0]}".rstrip(), *inner[1:]]
     return result
 
 

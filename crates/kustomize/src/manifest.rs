@@ -99,7 +99,7 @@ fn list_items(resource: &Resource, context: &Context) -> Result<Option<Vec<Value
         fail!("the `items` of a {} must be a list", resource.id().kind);
     }
     let mut items = items.clone();
-    round_trip::settle(&mut items).map_err(|error| error.about(resource.id().kind))?;
+    round_trip::decode(&mut items).map_err(|error| error.about(resource.id().kind))?;
     round_trip::spell_as_json(&mut items);
     Ok(Some(items.items().to_vec()))
 }

@@ -4,37 +4,50 @@ use forelook_golang::float;
 use forelook_yaml::{BAD_KEY, Dialect, Map, Value, json};
 
 use crate::error::{Error, Result, fail};
-use crate::scalar::{self, Scalar};
+use crate::scalar::{self, Scalar, Style};
+
+/// How a value gets to be typed.
+#[derive(Clone, Copy, PartialEq)]
+enum Route {
+    /// Written as YAML and read again.
+    Block,
+    /// Likewise, but between braces, where an empty scalar or a time of day gets quotes and becomes a string.
+    Flow,
+    Decoded,
+}
 
 /// Gives every scalar its final type, and rejects what JSON cannot hold.
 pub fn settle(value: &mut Value) -> Result<()> {
-    settle_in(value, false)
+    settle_by(value, Route::Block)
 }
 
-/// Between braces, an empty scalar or a timestamp gets quotes when it is written, and is read back as a string.
-fn is_quoted_in_flow(text: &str) -> bool {
-    text.is_empty() || text.contains(':')
+/// Like [`settle`], where kustomize does not write the value out on the way.
+pub fn decode(value: &mut Value) -> Result<()> {
+    settle_by(value, Route::Decoded)
 }
 
-fn settle_in(value: &mut Value, in_flow: bool) -> Result<()> {
+fn settle_by(value: &mut Value, route: Route) -> Result<()> {
     match value {
         Value::Map(map) => {
             check_keys(map)?;
-            let in_flow = std::mem::take(&mut map.flow) || in_flow;
-            map.iter_mut().try_for_each(|(key, value)| settle_in(value, in_flow).map_err(|error| error.below(key)))?;
+            let route = if std::mem::take(&mut map.flow) && route == Route::Block { Route::Flow } else { route };
+            map.iter_mut().try_for_each(|(key, value)| settle_by(value, route).map_err(|error| error.below(key)))?;
         }
         Value::List(items) => {
             let mut items = items.make_mut().iter_mut().enumerate();
             items.try_for_each(|(index, item)| {
-                settle_in(item, in_flow).map_err(|error| error.below(&index.to_string()))
+                settle_by(item, route).map_err(|error| error.below(&index.to_string()))
             })?;
         }
-        Value::Null if in_flow => *value = "".into(),
+        Value::Null if route == Route::Flow => *value = "".into(),
         Value::Verbatim(_) => {
-            let scalar = Scalar::of(value).expect("it is a scalar");
-            *value =
-                Scalar { quoted: scalar.quoted || (in_flow && is_quoted_in_flow(&scalar.text)), ..scalar }.settle()?;
-            settle_in(value, false)?;
+            let mut scalar = Scalar::of(value).expect("it is a scalar");
+            if scalar.style == Style::Folded && route == Route::Block {
+                scalar.text = refold(&scalar.text).into();
+            }
+            let gets_quotes = route == Route::Flow && (scalar.text.is_empty() || scalar.text.contains(':'));
+            *value = scalar.quoted_if(gets_quotes).settle()?;
+            settle_by(value, Route::Decoded)?;
         }
         Value::Float(number) if !number.is_finite() => {
             fail!("infinity and NaN have no JSON form; put the value in quotes")
@@ -43,6 +56,33 @@ fn settle_in(value: &mut Value, in_flow: bool) -> Result<()> {
         _ => {}
     }
     Ok(())
+}
+
+/// kustomize writes a folded scalar out and reads it back, and go-yaml 3 decides whether to double a line break
+/// by looking at the start of the text instead of at the next line.
+fn refold(text: &str) -> String {
+    let is_writable = |c| matches!(c, '\n' | '\t' | ' '..='~' | '\u{a0}'..='\u{fffd}');
+    if text.ends_with(' ') || text.contains(" \n") || !text.chars().all(is_writable) {
+        return text.into();
+    }
+    let is_indented = |line: &str| line.starts_with([' ', '\t']);
+    let doubles = !is_indented(text.trim_start_matches('\n'));
+    let mut rest = text.trim_start_matches('\n');
+    let mut refolded = text[..text.len() - rest.len()].to_owned();
+    while let Some((line, after)) = rest.split_once('\n') {
+        rest = after.trim_start_matches('\n');
+        let breaks = 1 + after.len() - rest.len();
+        let should_double = !is_indented(rest) && !rest.is_empty();
+        let breaks = match (doubles, should_double) {
+            _ if is_indented(line) || (rest.is_empty() && breaks == 1) => breaks,
+            (true, false) => breaks + 1,
+            (false, true) => breaks - 1,
+            _ => breaks,
+        };
+        refolded.push_str(line);
+        refolded.extend(std::iter::repeat_n('\n', breaks).chain((breaks == 0).then_some(' ')));
+    }
+    refolded + rest
 }
 
 fn check_keys(map: &Map) -> Result<()> {
@@ -92,24 +132,32 @@ fn from_float(number: f64) -> Value {
     digits.parse().map(Value::Int).or_else(|_| digits.parse().map(Value::Uint)).unwrap_or(Value::Float(number))
 }
 
-fn respell(value: &mut Value, spell: impl Fn(&Value) -> Option<Value>) {
-    scalar::for_each(value, &mut |scalar| {
-        let spelled = if scalar.is_null() { Some(Value::Verbatim("null".into())) } else { spell(scalar) };
-        if let Some(spelled) = spelled {
-            *scalar = spelled;
+/// `is_json` puts every map between braces. Otherwise only empty ones are.
+fn respell(value: &mut Value, is_json: bool, spell: &impl Fn(&Value) -> Option<Value>) {
+    match value {
+        Value::Map(map) => {
+            map.flow = is_json || map.is_empty();
+            map.iter_mut().for_each(|(_, value)| respell(value, is_json, spell));
         }
-    });
+        Value::List(items) => items.make_mut().iter_mut().for_each(|item| respell(item, is_json, spell)),
+        Value::Null => *value = Value::Verbatim("null".into()),
+        _ => {
+            if let Some(spelled) = spell(value) {
+                *value = spelled;
+            }
+        }
+    }
 }
 
 /// A settled value as it is after being written as JSON and read as YAML.
 pub fn spell_as_json(value: &mut Value) {
-    respell(value, |scalar| scalar.as_str().map(Value::quoted));
+    respell(value, true, &|scalar| scalar.as_str().map(Value::quoted));
 }
 
 /// A settled value as it is after being decoded from JSON, where every number is a float, and written as YAML.
 pub fn spell_as_yaml(value: &mut Value) {
     let number = |number: f64| Some(Value::Verbatim(float::shortest_g(number).into()));
-    respell(value, |scalar| match scalar {
+    respell(value, false, &|scalar| match scalar {
         Value::Str(text) => needs_quotes(text).then(|| Value::quoted(text)),
         Value::Int(integer) if integer.unsigned_abs() >= 1_000_000 => number(*integer as f64),
         Value::Uint(integer) => number(*integer as f64),

@@ -27,6 +27,17 @@ pub enum Tag {
 
 const TAGS: [Tag; 7] = [Tag::Open, Tag::Str, Tag::Int, Tag::Float, Tag::Bool, Tag::Null, Tag::Timestamp];
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    Plain,
+    /// In quotes or in a literal block.
+    Quoted,
+    /// In a folded block, whose line breaks can change when it is written out.
+    Folded,
+}
+
+const STYLES: [Style; 3] = [Style::Plain, Style::Quoted, Style::Folded];
+
 /// Marks the places of an object that hold one and the same node in kustomize, so that writing to one writes
 /// to all. A label added to `metadata`, the selector and the pod template in one go is such a node.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -41,25 +52,30 @@ pub struct Link {
 pub struct Scalar<'a> {
     pub text: Cow<'a, str>,
     pub tag: Tag,
-    pub quoted: bool,
+    pub style: Style,
     pub link: Link,
 }
 
 impl<'a> Scalar<'a> {
     pub fn plain(text: impl Into<Cow<'a, str>>, tag: Tag) -> Self {
-        Self { text: text.into(), tag, quoted: false, link: Link::default() }
+        Self { text: text.into(), tag, style: Style::Plain, link: Link::default() }
+    }
+
+    pub fn quoted_if(self, condition: bool) -> Self {
+        Self { style: if condition { Style::Quoted } else { self.style }, ..self }
     }
 
     /// `None` for a map or a list.
     pub fn of(value: &'a Value) -> Option<Self> {
         let tag = match value {
             Value::List(_) | Value::Map(_) => return None,
-            Value::Str(text) => return Some(Self { quoted: text.contains('\n'), ..Self::plain(&**text, Tag::Str) }),
+            Value::Str(text) => return Some(Self::plain(&**text, Tag::Str).quoted_if(text.contains('\n'))),
             Value::Verbatim(spelling) => match spelling.as_bytes() {
-                [b'"', ..] => return Some(Self { quoted: true, ..Self::plain(&spelling[1..], Tag::Str) }),
+                [b'"', ..] => return Some(Self::plain(&spelling[1..], Tag::Str).quoted_if(true)),
+                [b'>', ..] => return Some(Self { style: Style::Folded, ..Self::plain(&spelling[1..], Tag::Str) }),
                 [b'!', tag, style, ..] => {
                     let (tag, text) = (TAGS[usize::from(tag - b'0')], spelling[HEADER..].into());
-                    return Some(Self { text, tag, quoted: *style == b'q', link: link(value) });
+                    return Some(Self { text, tag, style: STYLES[usize::from(style - b'0')], link: link(value) });
                 }
                 _ => implied_tag(spelling),
             },
@@ -70,15 +86,15 @@ impl<'a> Scalar<'a> {
 
     pub fn to_value(&self) -> Value {
         let mut spelling = Str::new();
-        match (self.tag, self.quoted, self.link.id) {
-            (Tag::Str, false, 0) => return Value::Str(self.text.as_ref().into()),
-            (Tag::Str, true, 0) => return Value::quoted(&self.text),
-            (Tag::Null, false, 0) if self.text.is_empty() => return Value::Null,
-            (tag, false, 0) if tag != Tag::Open && tag == implied_tag(&self.text) => {}
-            (tag, quoted, id) => {
-                let style = if quoted { b'q' } else { b'p' };
+        match (self.tag, self.style, self.link.id) {
+            (Tag::Str, Style::Plain, 0) => return Value::Str(self.text.as_ref().into()),
+            (Tag::Str, Style::Quoted, 0) => return Value::quoted(&self.text),
+            (Tag::Null, Style::Plain, 0) if self.text.is_empty() => return Value::Null,
+            (tag, Style::Plain, 0) if tag != Tag::Open && tag == implied_tag(&self.text) => {}
+            (tag, style, id) => {
                 let [a, b, c, d] = [12, 8, 4, 0].map(|shift| b'a' + (id >> shift & 15) as u8);
-                let header = [b'!', b'0' + tag as u8, style, b'0' + u8::from(self.link.written), a, b, c, d];
+                let header =
+                    [b'!', b'0' + tag as u8, b'0' + style as u8, b'0' + u8::from(self.link.written), a, b, c, d];
                 spelling = Str::with_capacity(HEADER + self.text.len());
                 spelling.push_str(str::from_utf8(&header).expect("the header is ASCII"));
             }
@@ -100,7 +116,7 @@ impl<'a> Scalar<'a> {
         match self.tag {
             Tag::Str => Ok(string()),
             tag if tag == Tag::Open || tag == implied => {
-                Ok(if self.quoted { string() } else { resolve_plain(&self.text) })
+                Ok(if self.style == Style::Plain { resolve_plain(&self.text) } else { string() })
             }
             Tag::Float if implied == Tag::Int => Ok(resolve_plain(&self.text)),
             tag => {
@@ -149,7 +165,7 @@ pub fn text(value: &Value) -> Cow<'_, str> {
     match value {
         Value::Str(text) => text.as_str().into(),
         Value::Verbatim(spelling) => match spelling.as_bytes().first() {
-            Some(b'"') => spelling[1..].into(),
+            Some(b'"' | b'>') => spelling[1..].into(),
             Some(b'!') => spelling[HEADER..].into(),
             _ => spelling.as_str().into(),
         },
@@ -203,13 +219,13 @@ pub fn is_null_or_empty(value: &Value) -> bool {
 
 /// A string for a place that held nothing before, quoted if it has to be.
 pub fn string(text: &str) -> Value {
-    Scalar { quoted: !text.is_empty() && looks_typed(text), ..Scalar::plain(text, Tag::Str) }.to_value()
+    Scalar::plain(text, Tag::Str).quoted_if(!text.is_empty() && looks_typed(text)).to_value()
 }
 
 /// Gives `place` new text and a new tag. Its quoting stays.
 pub fn overwrite(place: &mut Value, text: &str, tag: Tag) -> Result<()> {
     let Some(old) = Scalar::of(place) else { fail!("expected a scalar, found {}", place.kind()) };
-    *place = Scalar { text: text.into(), tag, quoted: old.quoted, link: old.link.after_write() }.to_value();
+    *place = Scalar { text: text.into(), tag, style: old.style, link: old.link.after_write() }.to_value();
     Ok(())
 }
 
@@ -272,12 +288,14 @@ mod tests {
     #[test]
     fn every_state_survives_packing() {
         for (tag, text) in TAGS.into_iter().flat_map(|tag| ["", "5", "null", "!x", "\"q"].map(|text| (tag, text))) {
-            for (quoted, link) in
-                [(false, Link::default()), (true, Link::default()), (true, Link { id: 700, written: true })]
-            {
-                let packed = Scalar { text: text.into(), tag, quoted, link }.to_value();
+            for (style, link) in [
+                (Style::Plain, Link::default()),
+                (Style::Quoted, Link::default()),
+                (Style::Folded, Link { id: 700, written: true }),
+            ] {
+                let packed = Scalar { text: text.into(), tag, style, link }.to_value();
                 let unpacked = Scalar::of(&packed).unwrap();
-                assert_eq!((&*unpacked.text, unpacked.tag, unpacked.quoted, unpacked.link), (text, tag, quoted, link));
+                assert_eq!((&*unpacked.text, unpacked.tag, unpacked.style, unpacked.link), (text, tag, style, link));
             }
         }
     }

@@ -24,7 +24,7 @@ fn built(files: Files, directory: &'static str) -> Result<Vec<Built>, Error> {
 
 #[track_caller]
 fn assert_refused(files: Files, directory: &'static str, reason: &str) {
-    let error = built(files, directory).err().expect("it is refused");
+    let error = built(files, directory).expect_err("it is refused");
     assert!(error.message().contains(reason), "{error}");
 }
 

@@ -110,7 +110,7 @@ impl Value {
     fn settled(&self) -> Option<Value> {
         let mut copy: Option<Value> = None;
         match self {
-            Self::Verbatim(text) if text.starts_with('"') => return Some(text[1..].into()),
+            Self::Verbatim(text) if text.starts_with(['"', '>']) => return Some(text[1..].into()),
             Self::Map(map) if map.contains_key(crate::BAD_KEY) => {
                 let mut healed = self.clone();
                 healed.make_map().remove(crate::BAD_KEY);

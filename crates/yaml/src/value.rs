@@ -21,7 +21,7 @@ pub enum Value {
     Uint(u64),
     Float(f64),
     Str(Str),
-    /// A scalar whose spelling its typed form would lose: `1.10`, `0755`, `~`, or `"` and the text of a quoted string.
+    /// A scalar whose spelling its typed form would lose: `1.10`, `0755`, `~`, or a string after `"` or `>`.
     /// Only [`Dialect::Kustomize`](crate::Dialect) produces it, because kustomize copies spellings between fields.
     Verbatim(Str),
     List(List),

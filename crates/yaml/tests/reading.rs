@@ -57,7 +57,7 @@ fn merges_and_repeated_keys_follow_the_dialect() {
         &[
             (merged, r#"{"base":{"x":1,"z":1},"use":{"x":2,"z":1}}"#),
             ("a: 1\n2: 2\na: 3", r#"{"\u0000":{"2":2,"a":3},"2":2,"a":1}"#),
-            ("a: >\n  b\n   c\n  d\n", r#"{"a":"b\n\n c\nd\n"}"#),
+            ("a: >\n  b\n   c\n  d\n", r#"{"a":"b\n c\nd\n"}"#),
         ],
     );
 }

@@ -96,6 +96,6 @@ fn combine_values(file: &File, fields: &Value, layer: &Layer) -> Result<Bytes> {
     if !winner.is_null() {
         merge(&mut combined, winner, &layer.context.openapi).map_err(|error| error.about("valuesInline"))?;
     }
-    round_trip::settle(&mut combined).map_err(|error| error.about("values"))?;
+    round_trip::decode(&mut combined).map_err(|error| error.about("values"))?;
     Ok(to_yaml(&combined).into())
 }

@@ -177,7 +177,7 @@ fn merge_fields<'s>(map: &mut Map, patch: Patch, schema: Option<Schema<'s>>, ope
 /// A scalar from the patch takes on the quoting of the one that it replaces.
 fn take_over(place: &mut Value, new: &Value) {
     *place = match (Scalar::of(place), Scalar::of(new)) {
-        (Some(old), Some(new)) => Scalar { quoted: old.quoted, link: old.link.after_write(), ..new }.to_value(),
+        (Some(old), Some(new)) => Scalar { style: old.style, link: old.link.after_write(), ..new }.to_value(),
         _ => new.clone(),
     };
 }
@@ -188,9 +188,11 @@ fn quote_if_ambiguous(value: &mut Value) {
     if let Value::Str(text) | Value::Verbatim(text) = value
         && could_be(text)
         && let Some(scalar) = Scalar::of(value)
-        && (!scalar.quoted && matches!(scalar.tag, Tag::Str | Tag::Open) && !scalar.text.is_empty())
+        && (scalar.style == scalar::Style::Plain
+            && matches!(scalar.tag, Tag::Str | Tag::Open)
+            && !scalar.text.is_empty())
         && scalar::looks_typed(&scalar.text)
     {
-        *value = Scalar { quoted: true, ..scalar }.to_value();
+        *value = scalar.quoted_if(true).to_value();
     }
 }

@@ -93,7 +93,7 @@ fn new_node(value: &Value) -> Node {
             let is_misread = scalar.tag == Tag::Str && scalar::is_typed(&scalar.text);
             let style = match scalar.text.contains('\n') {
                 true => Style::Literal,
-                false if scalar.quoted || is_misread => Style::DoubleQuoted,
+                false if scalar.style != scalar::Style::Plain || is_misread => Style::DoubleQuoted,
                 false => Style::Plain,
             };
             (Content::Scalar { text: scalar.text.as_ref().into(), style }, scalar.explicit_tag())

@@ -201,7 +201,7 @@ impl Matcher<'_> {
 /// kustomize matches against a value's YAML, quotes included.
 fn as_written(value: &Value) -> std::borrow::Cow<'_, str> {
     match Scalar::of(value) {
-        Some(scalar) if scalar.quoted => format!("\"{}\"", scalar.text).into(),
+        Some(scalar) if scalar.style != scalar::Style::Plain => format!("\"{}\"", scalar.text).into(),
         Some(scalar) => scalar.text,
         None => {
             let mut settled = value.clone();

@@ -158,7 +158,7 @@ impl<'t> ValueBuilder<'t> {
             Leaf::Scalar(text, style) if !properties.tag.is_empty() => self.tagged(properties.tag, text, style, at)?,
             Leaf::Scalar(text, Style::Plain) => self.plain(text, at)?,
             Leaf::Scalar(text, _) if self.dialect == Dialect::Kubernetes => text.into(),
-            Leaf::Scalar(text, Style::Folded) => Value::quoted(&spelling::refold(text)),
+            Leaf::Scalar(text, Style::Folded) => spelling::marked('>', text),
             Leaf::Scalar(text, _) => Value::quoted(text),
         };
         Ok(self.anchored(properties.anchor, value))
@@ -176,7 +176,7 @@ impl<'t> ValueBuilder<'t> {
     fn key_text(&self, key: Value, at: usize) -> Result<Str, Error> {
         Ok(match key {
             Value::Str(text) => text,
-            Value::Verbatim(text) => text.strip_prefix('"').unwrap_or(&text).into(),
+            Value::Verbatim(text) => text.strip_prefix(['"', '>']).unwrap_or(&text).into(),
             Value::Bool(flag) => flag.to_string().into(),
             Value::Int(number) => number.to_string().into(),
             Value::Float(number) => float::shortest_g(number as f32).into(),
