@@ -60,6 +60,7 @@ onPage("the split view puts old beside new, with the words that differ marked", 
   await page.keyboard.press("s");
   assert.deepEqual(await row.locator("mark").allInnerTexts(), ["60", "90"]);
   assert.deepEqual(await row.locator(".number").allInnerTexts(), ["12", "12"]);
+  assert.deepEqual(await page.locator("tr", { hasText: "till:2.3.1" }).locator("mark").allInnerTexts(), ["0", "1"]);
 });
 
 onPage("context expands by button and by key", "pull-request", async (page) => {

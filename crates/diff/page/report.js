@@ -16,6 +16,8 @@
 const SIGNS = { added: "+", removed: "-", changed: "~" };
 /** Tables beyond this many are drawn when they come into view. */
 const DRAWN_AT_ONCE = 50;
+/** How many lines ahead to look for one with the same key. */
+const LOOKAHEAD = 8;
 /** Control characters, and those that hide text or change its direction. */
 const ACTIVE_CHARACTERS = /(?![\t\u200c\u200d])[\p{Cc}\p{Cf}]/gu;
 
@@ -121,18 +123,41 @@ function cells(line, sides, counterpart) {
 const sameRows = (lines) =>
   lines.map((line) => element("tr", "", isSplit ? [...cells(line, [0]), ...cells(line, [1])] : cells(line, [0, 1])));
 
+/**
+ * Puts each removed line beside the added line that has its key, or else beside the next one.
+ * @param {Line[]} removed
+ * @param {Line[]} added
+ */
+function sideBySide(removed, added) {
+  /** @param {Line | undefined} line */
+  const key = (line) => line?.text.split(/[:=]/, 1)[0];
+  /** @type {(Line | undefined)[][]} */
+  const pairs = [];
+  let [old, next] = [0, 0];
+  while (old < removed.length || next < added.length) {
+    const differ = key(removed[old]) !== key(added[next]);
+    if (differ && added.slice(next, next + LOOKAHEAD).some((line) => key(line) === key(removed[old]))) {
+      pairs.push([undefined, added[next++]]);
+    } else if (differ && removed.slice(old, old + LOOKAHEAD).some((line) => key(line) === key(added[next]))) {
+      pairs.push([removed[old++], undefined]);
+    } else {
+      pairs.push([removed[old++], added[next++]]);
+    }
+  }
+  return pairs;
+}
+
 /** @param {Line[]} run */
 function changedRows(run) {
-  const removed = run.filter((line) => line.status === "removed");
-  const added = run.filter((line) => line.status === "added");
+  const pairs = sideBySide(
+    run.filter((line) => line.status === "removed"),
+    run.filter((line) => line.status === "added"),
+  );
   const rows = isSplit
-    ? Array.from({ length: Math.max(removed.length, added.length) }, (_, at) => [
-        ...cells(removed[at], [0], added[at]),
-        ...cells(added[at], [1], removed[at]),
-      ])
+    ? pairs.map(([old, next]) => [...cells(old, [0], next), ...cells(next, [1], old)])
     : [
-        ...removed.map((line, at) => cells(line, [0, 1], added[at])),
-        ...added.map((line, at) => cells(line, [0, 1], removed[at])),
+        ...pairs.filter(([old]) => old).map(([old, next]) => cells(old, [0, 1], next)),
+        ...pairs.filter(([, next]) => next).map(([old, next]) => cells(next, [0, 1], old)),
       ];
   return rows.map((row) => element("tr", "", row));
 }

@@ -1,5 +1,6 @@
 //! Which item of an old list became which item of a new one.
 
+use std::collections::BTreeSet;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Range;
 
@@ -56,9 +57,26 @@ fn identity(item: &Value, keys: &[&str]) -> Option<Vec<(Str, Str)>> {
 
 fn by_keys(old: &[Value], new: &[Value], keys: &[&str]) -> Option<Vec<Match>> {
     let identities = |items: &[Value]| items.iter().map(|item| identity(item, keys)).collect::<Option<Vec<_>>>();
-    let (old, new) = (identities(old)?, identities(new)?);
+    let (old_ids, new_ids) = (identities(old)?, identities(new)?);
     let is_unique = |all: &[Vec<(Str, Str)>]| all.iter().collect::<foldhash::HashSet<_>>().len() == all.len();
-    (is_unique(&old) && is_unique(&new)).then(|| by_identity(&old, &new))
+    (is_unique(&old_ids) && is_unique(&new_ids))
+        .then(|| join_renamed(by_identity(&old_ids, &new_ids), old, new, keys[0]))
+}
+
+/// Pairs a removed item with the one that is added in its place, if only their `key` differs.
+fn join_renamed(mut matches: Vec<Match>, old: &[Value], new: &[Value], key: &str) -> Vec<Match> {
+    let mut removed: BTreeSet<usize> = matches.iter().filter(|it| it[1].is_none()).filter_map(|it| it[0]).collect();
+    let is_renamed = |index: usize| entries(&old[index], &new[index]).all(|(name, [a, b])| name == key || a == b);
+    for pair in &mut matches {
+        if let [None, Some(index)] = *pair
+            && removed.contains(&index)
+            && is_renamed(index)
+        {
+            pair[0] = removed.take(&index);
+        }
+    }
+    matches.retain(|pair| !matches!(pair, [Some(index), None] if !removed.contains(index)));
+    matches
 }
 
 /// Removed items first, then the new list in its order.
@@ -113,7 +131,7 @@ fn likeness(old: &Value, new: &Value) -> usize {
     }
 }
 
-fn content_hash(value: &Value) -> u64 {
+pub fn content_hash(value: &Value) -> u64 {
     fn feed(value: &Value, hasher: &mut impl Hasher) {
         (std::mem::discriminant(value), value.items().len(), value.entries().len()).hash(hasher);
         match value {

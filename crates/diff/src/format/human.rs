@@ -4,6 +4,7 @@ use anstyle::{AnsiColor, Style as Ink};
 use forelook_object::{Image, Step, images};
 use forelook_yaml::Value;
 
+use super::batches::{self, Batch};
 use super::budget::{Page, Rank};
 use super::excerpt::{self, Line, Mark};
 use super::safety::terminal_safe;
@@ -29,13 +30,15 @@ const GAP: (Ink, &str) = (PLAIN, "   ");
 const PATH_COLUMN: usize = 44;
 /// The longest `old → new` that stays on the line of its path.
 const INLINE_WIDTH: usize = 100;
+const NAMES_WIDTH: usize = 100;
 const LINES_PER_FIELD: usize = 200;
 const LINES_PER_NEW_OBJECT: usize = 60;
 
 pub fn write(view: &View, style: &Style) -> String {
     let writer = Writer { style };
     let mut page = top(view, style);
-    for section in &view.sections {
+    let (sections, batches) = batches::condense(&view.sections);
+    for section in &sections {
         let Section { group, clusters, .. } = section;
         let heading = writer.row(
             0,
@@ -53,6 +56,7 @@ pub fn write(view: &View, style: &Style) -> String {
         let blocks = objects.chain(restarts).map(|text| (Rank::Object, text)).chain([(Rank::Remark, remarks)]);
         page.push_under(format!("\n{heading}"), blocks);
     }
+    batches.iter().for_each(|batch| page.push(Rank::Detail, writer.batch(view, batch)));
     page.push_under("\n".into(), view.footer().iter().map(|line| (Rank::Footer, writer.line(0, &[(DIM, line)]))));
     finish(page, style)
 }
@@ -142,15 +146,17 @@ impl Writer<'_> {
 
     fn change(&self, section: &Section, change: &Change, restart: Option<&Restart>) -> String {
         let (keys, fields): (Vec<_>, Vec<_>) = change.fields.iter().partition(|it| secret_key(change, it).is_some());
+        let (likeness, differences) = section.predecessor(change).unzip();
         // A new release is told by its values, which its parent shows.
         let is_spelled_out = change.status == Status::Added
+            && likeness.is_none()
             && !matches!(change.id.kind.as_str(), "Secret" | crd::KIND)
             && (section.group.status, section.group.parent.kind.as_str()) != (Status::Added, "HelmRelease");
         let mut cells =
             vec![(ink_of(change.status), format!("{} {}", change.status.sign(), section.label(&change.id)))];
         cells.extend(keys.iter().filter_map(|field| secret_key(change, field)).map(|key| (PLAIN, key)));
         if change.status == Status::Added && !is_spelled_out {
-            cells.push((DIM, gist(change)));
+            cells.push((DIM, likeness.unwrap_or_else(|| gist(change))));
         }
         cells.push((CYAN, notes(change, restart).join("; ")));
         let mut out = self.row(4, cells);
@@ -159,10 +165,35 @@ impl Writer<'_> {
             let body = document::lines(&without_identity(change.latest())).into_iter().filter(|line| line != "{}");
             out += &self.excerpt(6, body.map(|line| Line::new(Mark::Context, line)).collect(), LINES_PER_NEW_OBJECT);
         }
-        out + &self.fields(&change.id.kind, &fields)
+        out + &self.fields(&change.id.kind, fields.into_iter().chain(differences.iter().flatten()).collect())
     }
 
-    fn fields(&self, kind: &str, fields: &[&FieldChange]) -> String {
+    fn batch(&self, view: &View, batch: &Batch) -> String {
+        let notes = batch.change.map(|(change, restart)| notes(change, restart).join("; "));
+        let cells = [
+            (YELLOW.bold(), format!("~ {}", batch.title())),
+            (CYAN, view.scope(&batch.clusters).unwrap_or_default()),
+            (DIM, batch.reason.clone()),
+            (CYAN, notes.unwrap_or_default()),
+        ];
+        let mut lines: Vec<String> = Vec::new();
+        for name in batch.names() {
+            match lines.last_mut().filter(|line| line.len() + name.len() < NAMES_WIDTH) {
+                Some(line) => *line += &format!("  {name}"),
+                None => lines.push(name),
+            }
+        }
+        let mut out = format!("\n{}", self.row(0, cells));
+        out.extend(lines.iter().map(|line| self.line(4, &[(YELLOW, line)])));
+        out.extend(batch.remark().map(|remark| self.line(4, &[(DIM, &remark)])));
+        if let Some((change, _)) = batch.change {
+            out.extend(change.summary.iter().map(|line| self.line(8, &[(PLAIN, line)])));
+            out += &self.fields(&change.id.kind, change.fields.iter().collect());
+        }
+        out
+    }
+
+    fn fields(&self, kind: &str, fields: Vec<&FieldChange>) -> String {
         let row = |field: &&FieldChange| (excerpt::short_path(kind, &field.path, &field.edit), inline(&field.edit));
         let rows: Vec<_> = fields.iter().map(row).collect();
         let widths = rows.iter().filter(|(_, inline)| inline.is_some()).map(|(path, _)| path.chars().count());
@@ -198,7 +229,12 @@ fn inline(edit: &Edit) -> Option<Vec<(Ink, String)>> {
             }
             _ if [old.text(), new.text()] == SECRET.changed => vec![(YELLOW, "secret value changed".into())],
             _ if [old.text(), new.text()] == ENCRYPTED.changed => vec![(YELLOW, "ciphertext changed".into())],
-            _ => arrow("", &document::inline(old)?, &document::inline(new)?),
+            _ => {
+                let texts = [document::inline(old)?, document::inline(new)?];
+                let short = texts.each_ref().map(|text| with_short_digest(text));
+                let [old, new] = if short[0] == short[1] { texts.each_ref().map(String::as_str) } else { short };
+                arrow("", old, new)
+            }
         },
         Edit::Reordered(old, new) => {
             let list = |side: &Value| side.items().iter().map(document::inline).collect::<Option<Vec<_>>>();
@@ -206,6 +242,12 @@ fn inline(edit: &Edit) -> Option<Vec<(Ink, String)>> {
         }
     };
     (pieces.iter().map(|(_, text)| text.len()).sum::<usize>() <= INLINE_WIDTH).then_some(pieces)
+}
+
+/// Cuts a digest that ends the text, as in a pinned tag, to twelve digits.
+fn with_short_digest(text: &str) -> &str {
+    let digest = text.rsplit_once("sha256:").map(|(_, hex)| hex).filter(|hex| hex.len() == 64 && hex.is_ascii());
+    digest.map_or(text, |hex| &text[..text.len() - hex.len() + 12])
 }
 
 /// Such as `~ password`, if the field is one key of a Secret.

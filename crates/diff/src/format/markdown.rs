@@ -1,12 +1,13 @@
 //! A whole pull-request comment: the summary and the dangers, then a fold for each object.
 
+use super::batches::{self, Batch};
 use super::budget::{Page, Rank};
 use super::fenced::{excerpts, fence_line};
 use super::safety::terminal_safe;
 use super::summary::{Alert, joined};
-use super::view::{Section, View, notes};
+use super::view::{View, notes};
 use super::{Style, excerpt};
-use crate::report::{Change, Restart, Severity, Status};
+use crate::report::{Change, Severity, Status};
 
 /// Under GitHub's 65,536 characters, with room for the marker by which a bot finds its comment again.
 const COMMENT_BYTES: usize = 65_000;
@@ -32,18 +33,24 @@ pub fn write(view: &View, style: &Style) -> String {
         (Rank::Detail, format!("- {}\n", joined([change].into_iter().chain(marks).chain(scope), " · ")))
     });
     page.push_under("\n**Versions**\n\n".into(), versions);
-    for section in &view.sections {
+    let (sections, batches) = batches::condense(&view.sections);
+    for section in &sections {
         let (group, scope) = (section.group, view.scope(&section.clusters).unwrap_or_default());
         let status = if group.status == Status::Changed { "" } else { group.status.name() };
         let name = format!("{} {}", prose(&group.parent.kind), code(&group.parent.qualified_name()));
         let heading = joined([name, status.into(), prose(&scope), prose(&section.reason())], " · ");
-        let folds = section.changes.iter().map(|(change, restart)| fold(section, change, *restart, style));
+        let folds = section.changes.iter().map(|&(change, restart)| {
+            let mut notes = notes(change, restart);
+            notes.extend(section.predecessor(change).filter(|(_, fields)| fields.is_empty()).map(|(note, _)| note));
+            fold(&section.label(&change.id), change, &notes, style)
+        });
         let restarts = section.restarts.iter().map(|it| format!("{} {}", section.label(&it.workload), it.describe()));
         let item = |remark: String| format!("\n- {}\n", prose(&remark));
         let objects = folds.chain(restarts.map(item)).map(|text| (Rank::Object, text));
         let remarks = section.remarks().into_iter().map(|remark| (Rank::Remark, item(remark)));
         page.push_under(format!("\n#### {heading}\n"), objects.chain(remarks));
     }
+    batches.iter().for_each(|it| page.push(Rank::Detail, batch(view, it, style)));
     let footer = view.footer().into_iter().map(|line| (Rank::Footer, format!("<sub>{}</sub><br>\n", prose(&line))));
     page.push_under("\n---\n\n".into(), footer);
     page.finish(style.limit_bytes.or(Some(COMMENT_BYTES)), |notice| format!("\n**{notice}**\n"))
@@ -59,7 +66,17 @@ fn alert(alert: &Alert) -> String {
     format!("- {symbol} **{}** {}{details}\n", alert.label, prose(&alert.message))
 }
 
-fn fold(section: &Section, change: &Change, restart: Option<&Restart>, style: &Style) -> String {
+fn batch(view: &View, batch: &Batch, style: &Style) -> String {
+    let scope = view.scope(&batch.clusters).unwrap_or_default();
+    let heading = joined([batch.title(), scope, batch.reason.clone()].map(|part| prose(&part)), " · ");
+    let names = joined(batch.names().iter().map(|name| html_code(name)), " ");
+    let mut out = format!("\n#### {heading}\n\n<p>{names}</p>\n");
+    out.extend(batch.remark().map(|remark| format!("\n- {remark}\n")));
+    out.extend(batch.change.map(|(change, restart)| fold("each of them", change, &notes(change, restart), style)));
+    out
+}
+
+fn fold(name: &str, change: &Change, notes: &[String], style: &Style) -> String {
     let mut lines: Vec<_> = change.summary.iter().map(|line| format!("# {line}")).collect();
     for (path, edit, excerpt) in excerpts(change, style) {
         if change.status == Status::Changed {
@@ -68,7 +85,7 @@ fn fold(section: &Section, change: &Change, restart: Option<&Restart>, style: &S
         }
         lines.extend(excerpt.iter().map(fence_line));
     }
-    let (label, notes) = (format!("{} {}", change.status.sign(), section.label(&change.id)), notes(change, restart));
+    let label = format!("{} {name}", change.status.sign());
     if lines.is_empty() {
         return format!("\n- {}\n", joined([code(&label), prose(&notes.join("; "))], " "));
     }

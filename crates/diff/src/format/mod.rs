@@ -1,5 +1,6 @@
 //! A report as text.
 
+mod batches;
 mod budget;
 mod document;
 mod excerpt;

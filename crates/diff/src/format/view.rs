@@ -5,8 +5,11 @@ use std::collections::BTreeMap;
 use forelook_object::{ObjectId, Origin};
 
 use super::words::{count, place, short_kind, some_of};
-use crate::Report;
+use crate::mask::shows_marker;
 use crate::report::{Change, ClusterReport, Consequence, Group, Problem, Restart, Status, Suppression, VersionChange};
+use crate::{FieldChange, Report, field_changes};
+
+const MOST_FIELDS_OF_A_RENAME: usize = 3;
 
 /// Something that these clusters have in common.
 pub struct Shared<'r, T> {
@@ -15,6 +18,7 @@ pub struct Shared<'r, T> {
 }
 
 /// What one producer does alike in some clusters.
+#[derive(Clone)]
 pub struct Section<'r> {
     pub group: &'r Group,
     pub clusters: Vec<&'r str>,
@@ -40,6 +44,22 @@ impl Section<'_> {
     pub fn label(&self, id: &ObjectId) -> String {
         let name = if id.namespace == self.group.parent.namespace { id.name.to_string() } else { id.qualified_name() };
         format!("{} {name}", short_kind(&id.kind))
+    }
+
+    /// If an added object is much like the only removed one of its kind: a note that says so, and how they differ.
+    pub fn predecessor(&self, added: &Change) -> Option<(String, Vec<FieldChange>)> {
+        let only = |status| {
+            let wanted = (status, &added.id.kind);
+            let start = self.changes.partition_point(|(it, _)| (it.status, &it.id.kind) < wanted);
+            let mut alike = self.changes[start..].iter().take_while(|(it, _)| (it.status, &it.id.kind) == wanted);
+            alike.next().filter(|_| alike.next().is_none()).map(|(change, _)| *change)
+        };
+        let removed = only(Status::Added).and(only(Status::Removed)).filter(|_| added.status == Status::Added)?;
+        let mut fields = field_changes(removed.latest(), added.latest());
+        fields.retain(|field| ["metadata.name", "metadata.namespace"].iter().all(|it| field.path.below(it).is_none()));
+        // The two were masked apart, so equal markers may stand for different secrets.
+        (fields.len() <= MOST_FIELDS_OF_A_RENAME && !shows_marker(added.latest()))
+            .then(|| (format!("same as {}{}", removed.id.name, if fields.is_empty() { "" } else { " except" }), fields))
     }
 
     /// The lines for everything but `changes` and `restarts`.

@@ -83,6 +83,13 @@ pub fn public_id(id: &ObjectId, object: &Object) -> ObjectId {
     ObjectId { namespace: shown("namespace", &id.namespace), name: shown("name", &id.name), ..id.clone() }
 }
 
+/// Whether anything in a masked value is hidden.
+pub fn shows_marker(value: &Value) -> bool {
+    [SECRET.same, ENCRYPTED.same].iter().any(|marker| value.text().contains(marker))
+        || value.items().iter().any(shows_marker)
+        || value.entries().iter().any(|(_, entry)| shows_marker(entry))
+}
+
 fn may_hold_secret(value: &Value, credentials: &Credentials) -> bool {
     match value {
         Value::Map(map) => is_secret(value) || map.values().any(|entry| may_hold_secret(entry, credentials)),

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use forelook_object::{FieldPath, ObjectId, Producer, Release, Role};
+use forelook_object::{FieldPath, ObjectId, Producer, Release, Role, references};
 use forelook_yaml::{Str, Value};
 
 use super::{Examiner, MOST_NAMED, policy, versions};
 use crate::compare::delta::Delta;
-use crate::compare::roster::{Entry, shown_id};
+use crate::compare::roster::{Entry, Revision, shown_id};
 use crate::format::words::{count, first_lines, place, some_of};
 use crate::mask::{Masked, mask, public_id};
 use crate::report::{Consequence, ConsequenceKind, Status};
@@ -103,12 +103,12 @@ impl<'c> Examiner<'_, 'c> {
     /// Under the `ChartVersion` strategy, a chart from Git is packaged again only when its version or its HelmChart
     /// changes.
     fn is_chart_edit_ignored(&self, old: &Side, new: &Side) -> bool {
-        let chart_spec = |side: &Side, revision: &crate::compare::roster::Revision| {
+        let chart_spec = |side: &Side, revision: &Revision| {
             let declaration = &side.producer.declaration.value;
             match declaration["spec"].get("chartRef") {
                 None => Some(declaration["spec"]["chart"]["spec"].clone()),
                 Some(_) => {
-                    let chart = forelook_object::references(declaration).into_iter().find(|id| id.kind == "HelmChart");
+                    let chart = references(declaration).into_iter().find(|id| id.kind == "HelmChart");
                     Some(revision.find(&chart?)?.value["spec"].clone())
                 }
             }

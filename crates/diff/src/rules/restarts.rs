@@ -63,12 +63,13 @@ impl<'c> Examiner<'_, 'c> {
         }
         let is_reloadable = |delta: &&Delta| delta.caveat.is_none() && changes_data(delta);
         let configs: Vec<_> = deltas.iter().filter(is_reloadable).collect();
-        let is_new = |id: &ObjectId| deltas.iter().any(|it| it.status() == Status::Added && it.latest.id == *id);
+        let added: BTreeSet<_> =
+            deltas.iter().filter(|it| it.status() == Status::Added).map(|it| &it.latest.id).collect();
         let kinds = WORKLOADS.iter().filter(|_| !configs.is_empty());
         for (producer, workload) in kinds.flat_map(|kind| self.roster.head.objects(kind)) {
             let reloading = reloaded_by(workload, &configs);
             let id = ObjectId::of(&workload.value);
-            if !reloading.is_empty() && rolls(&id.kind, workload) && !is_new(&id) {
+            if !reloading.is_empty() && rolls(&id.kind, workload) && !added.contains(&id) {
                 let restart = restarts.entry((&producer.id, id.clone()));
                 restart.or_insert((producer, public_id(&id, workload), BTreeSet::new())).2.extend(reloading);
             }

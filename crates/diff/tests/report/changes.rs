@@ -255,3 +255,55 @@ fn images_are_those_that_only_one_side_has() {
     assert_eq!((report.images(false), report.images(true)), (vec!["till:2"], vec!["till:1", "till:2"]));
     assert_eq!(edit(&side("till:1"), &side("kept:1")).images(false), NONE);
 }
+
+#[test]
+fn an_item_that_is_only_renamed_is_one_change() {
+    let app = |name| deployment(&format!("env: [{{name: A}}, {{name: {name}, value: x}}]"));
+    edit(&app("OLD"), &app("NEW")).assert_shows("pod template\n        containers[app].env[NEW].name   OLD → NEW\n\n");
+}
+
+#[test]
+fn a_renamed_object_is_shown_by_how_it_differs_unless_it_hides_secrets() {
+    let report = edit(&config_map("old", "a: b, c: d"), &config_map("new", "a: b, c: e"));
+    report.assert_shows("- ConfigMap old\n    + ConfigMap new   same as old except\n        data.c   d → e\n\n");
+    assert_eq!(report.changes(), ["added ConfigMap new", "removed ConfigMap old"]);
+    let secret = |name| manifest("Secret", name, &format!("stringData: {{a: {name}}}"));
+    edit(&secret("old"), &secret("new")).assert_shows("+ Secret new   keys: a\n");
+}
+
+#[test]
+fn one_edit_to_many_objects_is_said_once_and_the_exception_stands_alone() {
+    let side = |days, odd| {
+        let app = |name, days| kustomization(name, &config_map(name, &format!("keep: {days}"))).edited("shared.yaml");
+        [app("a", days), app("b", days), app("c", days), app("odd", odd)]
+    };
+    let report = diff(side("week", "week"), side("month", "year"));
+    report.assert_shows(
+        "4 changed
+
+~ Kustomization shop/odd   shared.yaml
+    ~ ConfigMap odd
+        data.keep   week → year
+
+~ 3 ConfigMaps   shared.yaml
+    shop/a  shop/b  shop/c
+        data.keep   week → month
+",
+    );
+    assert_eq!([Format::Markdown, Format::Diff].map(|it| report.text(it).matches("month").count()), [1, 3]);
+}
+
+#[test]
+fn d8_a_chart_bump_that_only_relabels_many_releases_is_said_once() {
+    let side = |version: &str| {
+        ["a", "b", "c"].map(|name| {
+            let service = annotated("Service", name, &format!("labels: {{helm.sh/chart: till-{version}}}"), "");
+            let mut release = release(version, "", &service);
+            release.id.name = name.into();
+            release
+        })
+    };
+    diff(side("1.0.0"), side("1.1.0")).assert_shows(
+        "3 relabelled\n\n~ 3 HelmReleases   chart till 1.0.0 → 1.1.0\n    shop/a  shop/b  shop/c\n    version labels only: 3 objects\n",
+    );
+}

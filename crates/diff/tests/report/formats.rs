@@ -100,7 +100,7 @@ fn context_lines_can_be_chosen() {
 
 fn huge() -> Report {
     let side = |value: &str| {
-        (0..900).map(|n| config_map(&format!("c{n}"), &format!("k: {}", value.repeat(40)))).collect::<String>()
+        (0..900).map(|n| config_map(&format!("c{n}"), &format!("k: {}{n}", value.repeat(40)))).collect::<String>()
     };
     edit(&(side("a") + &claim("", "")), &side("b"))
 }
