@@ -106,7 +106,7 @@ fn charts_come_from_archives_repositories_and_registries() {
         registry.add_chart("web", version, chart_archive("web", version, SHOW_VERSION));
     }
     let server = registry.serve();
-    let (url, host) = (server.url(""), server.host());
+    let (url, host) = (server.url("/helm"), server.host());
     sandbox.write("web.tgz", chart_archive("web", "0.1.0", SHOW_VERSION));
     sandbox.write("../home/.config/helm/repositories.yaml", format!("repositories: [{{name: known, url: '{url}'}}]"));
     for (arguments, version) in [
@@ -127,7 +127,7 @@ fn dependency_update_fetches_what_is_missing_and_writes_nothing() {
     registry.add_chart("far", "1.2.0", chart_archive("far", "1.2.0", SHOW_VERSION));
     let server = registry.serve();
     let sandbox = with_template("subcharts: {{ keys .Subcharts }}");
-    let far = format!("{{name: far, version: 1.x, repository: '{}'}}", server.url(""));
+    let far = format!("{{name: far, version: 1.x, repository: '{}'}}", server.url("/helm"));
     let near = "{name: near, version: 1.x, repository: 'file://../near'}";
     sandbox.write(
         "web/Chart.yaml",

@@ -7,6 +7,10 @@ use forelook_yaml::{self as yaml, Dialect, Keep, Str, Value};
 use crate::typed::Fields;
 use crate::{Error, File};
 
+/// Several times what the API server accepts.
+const MAX_DOCUMENT_BYTES: usize = 16 << 20;
+const MAX_DOCUMENTS: usize = 500_000;
+
 const HOOK_ANNOTATION: &str = "helm.sh/hook";
 
 #[rustfmt::skip]
@@ -97,7 +101,7 @@ impl Manifest {
 
 /// The kind and the hook annotation, after checking the types of the fields that Helm reads.
 fn read_head(object: &Value) -> Result<(String, Option<String>), String> {
-    let fields = Fields::of(object, "a manifest")?;
+    let fields = Fields::of(object, "").map_err(|_| format!("a manifest must be a map, not {}", object.kind()))?;
     let metadata = fields.fields("metadata")?;
     fields.string("apiVersion")?;
     metadata.string("name")?;
@@ -116,6 +120,10 @@ pub(crate) fn collect(mut outputs: Vec<File>, parse_objects: bool) -> Result<(Ve
     let mut all = Vec::new();
     for output in outputs.iter().filter(|output| !output.path.ends_with("NOTES.txt")) {
         for document in Manifest::split(&output.content) {
+            if document.len() > MAX_DOCUMENT_BYTES || all.len() == MAX_DOCUMENTS {
+                let limits = format!("at most {MAX_DOCUMENTS} documents of {} MiB each", MAX_DOCUMENT_BYTES >> 20);
+                return Err(Error::new(format!("limit exceeded on output size in {}: {limits}", output.path)));
+            }
             all.extend(Manifest::read(output, document, parse_objects)?);
         }
     }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use ring::rand::{SecureRandom, SystemRandom};
 
-use crate::limits::{Budget, MAX_PARSED_BYTES, Walk};
+use crate::limits::{Budget, Walk};
 use crate::{Error, Value};
 
 /// 2020-01-01T00:00:00Z.
@@ -44,6 +44,8 @@ pub struct Used {
 pub struct Context<'h> {
     pub(crate) budget: Budget,
     pub(crate) used: Used,
+    /// The regular expressions whose compiling has been counted.
+    pub(crate) patterns: foldhash::HashSet<String>,
     world: World,
     host: Option<&'h dyn Host>,
     template: String,
@@ -52,7 +54,15 @@ pub struct Context<'h> {
 
 impl<'h> Context<'h> {
     pub(crate) fn new(world: World, host: Option<&'h dyn Host>) -> Self {
-        Self { budget: Budget::default(), used: Used::default(), world, host, template: String::new(), stream: None }
+        Self {
+            budget: Budget::default(),
+            used: Used::default(),
+            patterns: Default::default(),
+            world,
+            host,
+            template: String::new(),
+            stream: None,
+        }
     }
 
     pub(crate) fn start_template(&mut self, name: &str) {
@@ -65,12 +75,11 @@ impl<'h> Context<'h> {
         self.host.ok_or_else(|| Error::new("not available here"))?.call(function, arguments)
     }
 
-    /// Counts the parsing of a text against the limits, before the tree can take up memory.
-    pub fn before_parsing(&mut self, text: &[u8]) -> Result<(), Error> {
-        if text.len() > MAX_PARSED_BYTES {
-            return Err(Error::limit(format!("value size: more than {} MiB to parse", MAX_PARSED_BYTES >> 20)));
-        }
-        self.budget.spend(text.len() / 16)
+    /// Checks a value's size before a [costly](crate::Function::costly) function goes through it.
+    pub fn admit(&mut self, value: &Value) -> Result<(), Error> {
+        let walk = Walk::default();
+        walk.count_node(&value.to_tree()?)?;
+        self.budget.spend_on_costly_call(walk.bytes())
     }
 
     /// A value for a tree that a function has just parsed, counted against the limits.

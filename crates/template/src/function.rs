@@ -46,6 +46,7 @@ pub struct Function {
     /// The last parameter stands for any number of arguments.
     pub(crate) is_variadic: bool,
     pub(crate) action: Action,
+    pub(crate) is_costly: bool,
 }
 
 /// All but `Native` need the evaluator itself.
@@ -61,7 +62,21 @@ pub(crate) enum Action {
 impl Function {
     #[doc(hidden)]
     pub const fn new(names: &'static [&str], params: &'static [Param], is_variadic: bool, native: Native) -> Self {
-        Self { names, params, is_variadic, action: Action::Native(native) }
+        Self { names, params, is_variadic, action: Action::Native(native), is_costly: false }
+    }
+
+    pub(crate) const fn special(names: &'static [&str], params: &'static [Param], action: Action) -> Self {
+        Self { names, params, is_variadic: matches!(action, Action::And | Action::Or), action, is_costly: false }
+    }
+
+    /// Marks functions that parse or format, so that they count for more against the limits than those that copy.
+    pub const fn costly<const N: usize>(mut functions: [Self; N]) -> [Self; N] {
+        let mut index = 0;
+        while index < N {
+            functions[index].is_costly = true;
+            index += 1;
+        }
+        functions
     }
 
     pub(crate) fn name(&self) -> &'static str {
@@ -76,13 +91,8 @@ pub struct Functions(foldhash::HashMap<&'static [u8], &'static Function>);
 impl Functions {
     /// `include NAME DATA`, which returns a template's output, and `tpl TEXT DATA`, which renders text as a template.
     pub const INCLUDE_AND_TPL: &[Function] = &[
-        Function {
-            names: &["include"],
-            params: &[Param::Text, Param::Any],
-            is_variadic: false,
-            action: Action::Include,
-        },
-        Function { names: &["tpl"], params: &[Param::Text, Param::Any], is_variadic: false, action: Action::Tpl },
+        Function::special(&["include"], &[Param::Text, Param::Any], Action::Include),
+        Function::special(&["tpl"], &[Param::Text, Param::Any], Action::Tpl),
     ];
 
     /// Those of Go's `text/template`.

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use forelook_yaml as yaml;
 
-use crate::{Error, Value};
+use crate::{DictType, Error, ListType, Value};
 
 /// Blocks, parentheses and pipeline stages within one another.
 pub const MAX_SYNTAX_DEPTH: usize = 1_000;
@@ -15,11 +15,13 @@ pub const MAX_CALL_DEPTH: usize = 10_000;
 /// The stack that calls may use. A thread that renders needs twice this.
 pub const MAX_STACK_BYTES: usize = 24 << 20;
 /// Steps in one render. A step is a call, a turn of a loop, or the handling of [`BYTES_PER_STEP`] bytes.
-pub const MAX_STEPS: u64 = 50_000_000;
-pub const BYTES_PER_STEP: usize = 128;
+pub const MAX_STEPS: u64 = 30_000_000;
+pub const BYTES_PER_STEP: usize = 256;
+pub(crate) const BYTES_PER_COSTLY_STEP: usize = 8;
+const STEPS_PER_COSTLY_CALL: usize = 16;
 /// One string, and all the output of one render.
 pub const MAX_TEXT_BYTES: usize = 64 << 20;
-/// One string that is parsed as JSON, YAML or TOML.
+/// The text given to a function that parses it.
 pub const MAX_PARSED_BYTES: usize = 8 << 20;
 /// The items of one list, and the nodes of a value that is printed, copied or compared.
 pub const MAX_ITEMS: usize = 2_000_000;
@@ -96,6 +98,10 @@ impl Walk {
         }
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes.get()
+    }
+
     /// The size of all that was walked, in nodes.
     pub fn weight(&self) -> usize {
         self.nodes.get() + self.bytes.get() / BYTES_PER_ENTRY
@@ -123,7 +129,14 @@ impl Budget {
         Ok(())
     }
 
-    /// Accounts for a function's result, not counting what it holds.
+    pub fn spend_on_costly_call(&mut self, text_bytes: usize) -> Result<(), Error> {
+        if text_bytes > MAX_PARSED_BYTES {
+            return Err(Error::limit(format!("value size: more than {} MiB of text to parse", MAX_PARSED_BYTES >> 20)));
+        }
+        self.spend(STEPS_PER_COSTLY_CALL + text_bytes / BYTES_PER_COSTLY_STEP)
+    }
+
+    /// Accounts for a function's result. What it holds was made earlier, unless it is the pieces of a string.
     #[inline]
     pub fn account(&mut self, value: &mut Value) -> Result<(), Error> {
         let bytes = match value {
@@ -134,8 +147,12 @@ impl Budget {
             Value::List(list) => {
                 check_items(list.len())?;
                 (list.len() + 4) * BYTES_PER_ITEM
+                    + if list.go_type().name == ListType::STRINGS.name { text_bytes(list.iter()) } else { 0 }
             }
-            Value::Dict(dict) => (dict.len() + 1) * BYTES_PER_ENTRY,
+            Value::Dict(dict) if dict.go_type().name == DictType::STRINGS.name => {
+                dict.len() * BYTES_PER_ENTRY + text_bytes(dict.unrecorded_entries().iter().map(|(_, text)| text))
+            }
+            Value::Dict(dict) => (dict.len() + 4) * BYTES_PER_ENTRY,
             _ => return self.spend(1),
         };
         if is_unique(value) { self.hold(value, bytes) } else { self.spend(1) }
@@ -198,6 +215,10 @@ impl Budget {
         }
         Ok(())
     }
+}
+
+pub(crate) fn text_bytes<'v>(values: impl Iterator<Item = &'v Value>) -> usize {
+    values.filter_map(Value::as_text).map(|text| text.len()).sum()
 }
 
 fn is_unique(value: &mut Value) -> bool {

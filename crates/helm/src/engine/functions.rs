@@ -21,6 +21,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
         context.ask_host("lookup", &[api_version, kind, namespace, name].map(|text| text.clone().into()))?
     }),
     function!("getHostByName", context, |name: &Text| context.ask_host("getHostByName", &[name.clone().into()])?),
+];
+
+pub(super) const FROM_JSON: &[Function] = &Function::costly([
     function!("fromJson", context, |text: &[u8]| match json::read(context, text) {
         Ok(Value::Nil) => Dict::nil().into(),
         parsed => as_map(parsed, "")?,
@@ -29,7 +32,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         Ok(Value::Nil) => List::nil_if_empty(ListType::ANY, Vec::new()).into(),
         parsed => as_list(parsed, "")?,
     }),
-];
+]);
 
 /// The type of `.Values`, `.Template` and `$`.
 pub(super) static VALUES: &DictType = &DictType {

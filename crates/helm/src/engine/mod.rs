@@ -23,7 +23,8 @@ use crate::release::Node;
 use crate::{Error, File, Host, Options, Used};
 
 static SYNTAX: LazyLock<Syntax> = LazyLock::new(|| {
-    let helm = [Functions::INCLUDE_AND_TPL, functions::FUNCTIONS, yaml::FUNCTIONS, toml::FUNCTIONS];
+    let helm =
+        [Functions::INCLUDE_AND_TPL, functions::FUNCTIONS, functions::FROM_JSON, yaml::FUNCTIONS, toml::FUNCTIONS];
     Syntax::new(helm.into_iter().fold(Functions::sprig(), Functions::with))
 });
 

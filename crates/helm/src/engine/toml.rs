@@ -8,14 +8,13 @@ use toml::de::{DeTable, DeValue};
 
 use super::functions::as_map;
 
-pub(super) const FUNCTIONS: &[Function] = &[
-    function!("toToml", |value: &Value| encode(value)?.unwrap_or_else(String::from)),
-    function!("mustToToml", |value: &Value| encode(value)?.map_err(Error::new)?),
+pub(super) const FUNCTIONS: &[Function] = &Function::costly([
+    function!("toToml", context, |value: &Value| encode(context, value)?.unwrap_or_else(String::from)),
+    function!("mustToToml", context, |value: &Value| encode(context, value)?.map_err(Error::new)?),
     function!("fromToml", context, |text: &[u8]| as_map(decode(context, text), "")?),
-];
+]);
 
 fn decode(context: &mut Context, text: &[u8]) -> Result<Value, Error> {
-    context.before_parsing(text)?;
     let text = lossy(text);
     let table = DeTable::parse(&text).map_err(|error| Error::new(format!("toml: {}", error.message())))?;
     let value =
@@ -46,12 +45,12 @@ fn convert(value: &DeValue, source: &str) -> Option<Value> {
 }
 
 /// The text, or the complaint that `toToml` gives in its place.
-fn encode(value: &Value) -> Result<Result<String, &'static str>, Error> {
+fn encode(context: &mut Context, value: &Value) -> Result<Result<String, &'static str>, Error> {
     if value.is_nil() {
         return Err(Error::new("cannot encode nil"));
     }
     // Refuses a value that is too large or holds itself, so that the writer need not.
-    value.to_tree()?;
+    context.admit(value)?;
     let mut writer = Writer { out: String::new(), path: Vec::new() };
     Ok(writer.entry(value).map(|()| writer.out))
 }

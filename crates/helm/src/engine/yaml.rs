@@ -9,7 +9,7 @@ use super::functions::{as_list, as_map};
 
 const WRONG_TYPE: &str = "error unmarshaling JSON: while decoding JSON: ";
 
-pub(super) const FUNCTIONS: &[Function] = &[
+pub(super) const FUNCTIONS: &[Function] = &Function::costly([
     function!("toYaml", |value: &Value| or_empty(to_yaml(value))?),
     function!("mustToYaml", |value: &Value| to_yaml(value)?),
     function!("toYamlPretty", |value: &Value| {
@@ -23,7 +23,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         Ok(Value::Nil) => List::typed(ListType::ANY, Vec::new()).into(),
         parsed => as_list(parsed, WRONG_TYPE)?,
     }),
-];
+]);
 
 fn without_last_break(mut text: String) -> String {
     text.truncate(text.strip_suffix('\n').unwrap_or(&text).len());
@@ -55,7 +55,6 @@ fn is_changed_by_json(tree: &yaml::Value) -> bool {
 }
 
 fn from_yaml(context: &mut Context, text: &[u8]) -> Result<Value, Error> {
-    context.before_parsing(text)?;
     let parsed = yaml::decode(text).and_then(|text| yaml::parse(&text, Dialect::Kubernetes));
     let mut tree =
         parsed.map_err(|error| Error::new(format!("error converting YAML to JSON: {}", in_go_words(&error, text))))?;

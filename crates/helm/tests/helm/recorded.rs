@@ -45,7 +45,8 @@ fn output(files: &[(&str, String)]) -> Result<String, Error> {
 
 #[test]
 fn charts_give_what_helm_gives() {
-    let content = |text: &str| Vec::from_iter(text.lines().filter(|line| !line.is_empty())).join("\n");
+    let content =
+        |text: &str| Vec::from_iter(text.lines().map(str::trim_end).filter(|line| !line.is_empty())).join("\n");
     for case in include_str!("../cases/charts.txt").split("\n== ") {
         let mut parts =
             Vec::from_iter(case.split("\n-- ").map(|part| part.split_once('\n').unwrap_or((part, "")))).into_iter();

@@ -2,7 +2,7 @@
 
 use super::{Evaluator, Frame};
 use crate::function::Action;
-use crate::limits::BYTES_PER_STEP;
+use crate::limits::{BYTES_PER_COSTLY_STEP, BYTES_PER_STEP, text_bytes};
 use crate::syntax::{Arguments, Expr, Kind};
 use crate::{Error, Function, Param, Value};
 
@@ -22,11 +22,17 @@ impl Evaluator<'_> {
         let mut value = match function.action {
             Action::Native(native) => {
                 let values = &self.arguments[first..];
-                let text_bytes: usize = values.iter().filter_map(Value::as_text).map(|text| text.len()).sum();
-                self.context.budget.spend(text_bytes / BYTES_PER_STEP)?;
+                let text_bytes = text_bytes(values.iter());
+                match function.is_costly {
+                    true => self.context.budget.spend_on_costly_call(text_bytes)?,
+                    false => self.context.budget.spend(text_bytes / BYTES_PER_STEP)?,
+                }
                 let result = native(&mut self.context, &mut &*values);
                 let value = result.map_err(|error| self.blame_call(error, function, first, arguments, frame))?;
                 self.arguments.truncate(first);
+                if let (true, Value::Text(text)) = (function.is_costly, &value) {
+                    self.context.budget.spend(text.len() / BYTES_PER_COSTLY_STEP)?;
+                }
                 value
             }
             action => {
@@ -53,7 +59,7 @@ impl Evaluator<'_> {
     ) -> Error {
         let values = self.arguments[first..].iter().rev();
         let nil_arguments = arguments.written.iter().rev().zip(values).filter(|(_, value)| value.is_nil());
-        let path = nil_arguments.filter_map(|(expr, _)| self.nil_path(expr, frame)).last();
+        let path = nil_arguments.filter_map(|(expr, _)| self.nil_path(expr, frame)).next_back();
         let speaks_for_itself = error.is_limit() || matches!(function.name(), "fail" | "required");
         if speaks_for_itself { error } else { error.prefixed(format!("error calling {}", function.name())) }
             .with_nil_path(path)

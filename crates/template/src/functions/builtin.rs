@@ -10,8 +10,8 @@ use crate::function::Action;
 use crate::{Error, Function, IntType, List, Param, Value, format, function};
 
 pub(crate) const FUNCTIONS: &[Function] = &[
-    Function { names: &["and"], params: &[Param::Any, Param::Any], is_variadic: true, action: Action::And },
-    Function { names: &["or"], params: &[Param::Any, Param::Any], is_variadic: true, action: Action::Or },
+    Function::special(&["and"], &[Param::Any, Param::Any], Action::And),
+    Function::special(&["or"], &[Param::Any, Param::Any], Action::Or),
     function!("not", |value: &Value| !value.is_true()),
     function!("eq", |value: &Value, others: &[Value]| equals_any(value, others)?),
     function!("ne", |a: &Value, b: &Value| !equal(a, b)?),

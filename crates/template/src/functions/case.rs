@@ -6,7 +6,7 @@ use forelook_golang::unicode::{chars, to_lower, to_title, to_upper};
 
 use crate::{Function, Value, function};
 
-pub(super) const FUNCTIONS: &[Function] = &[
+pub(super) const FUNCTIONS: &[Function] = &Function::costly([
     function!("upper", |text: &[u8]| chars(text).map(to_upper).collect::<String>()),
     function!("lower", |text: &[u8]| chars(text).map(to_lower).collect::<String>()),
     function!("title", |text: &[u8]| with_previous(text, |previous, c| {
@@ -33,7 +33,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function!("camelcase", |text: Cow<str>| pascal_case(&text)),
     function!("snakecase", |text: Cow<str>| joined_lower_case(&text, '_')),
     function!("kebabcase", |text: Cow<str>| joined_lower_case(&text, '-')),
-];
+]);
 
 fn latin1(text: &[u8]) -> String {
     text.iter().copied().map(char::from).collect()

@@ -10,7 +10,7 @@ use crate::{Context, Error, Field, Function, Value, function};
 
 const RAW: Format = Format { pretty: false, escape_html: false };
 
-pub(super) const FUNCTIONS: &[Function] = &[
+pub(super) const FUNCTIONS: &[Function] = &Function::costly([
     function!("toJson", |value: &Value| or_empty(write(value, Format::COMPACT))?),
     function!("toPrettyJson", |value: &Value| or_empty(write(value, Format::PRETTY))?),
     function!("mustToJson", |value: &Value| write(value, Format::COMPACT)?),
@@ -18,7 +18,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function!("toRawJson" | "mustToRawJson", |value: &Value| write(value, RAW)?),
     function!("fromJson", context, |text: &[u8]| or_empty(read(context, text))?),
     function!("mustFromJson", context, |text: &[u8]| read(context, text)?),
-];
+]);
 
 /// For functions that hide their errors. A limit that was passed still ends the render.
 pub fn or_empty<T: Default>(result: Result<T, Error>) -> Result<T, Error> {
@@ -38,7 +38,6 @@ pub fn make_numbers_floats(tree: &mut yaml::Value) {
 
 /// Like `json.Unmarshal` into `interface {}`, with Go's words for an error.
 pub fn read(context: &mut Context, text: &[u8]) -> Result<Value, Error> {
-    context.before_parsing(text)?;
     let explained = |error: yaml::Error| Error::new(json_syntax::explain(text).unwrap_or_else(|| error.to_string()));
     let mut tree = json::parse(&lossy(text)).map_err(explained)?;
     make_numbers_floats(&mut tree);

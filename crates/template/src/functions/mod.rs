@@ -28,6 +28,7 @@ pub(crate) static SPRIG: &[&[crate::Function]] = &[
     json::FUNCTIONS,
     lists::FUNCTIONS,
     logic::FUNCTIONS,
+    numbers::DECIMAL_FUNCTIONS,
     numbers::FUNCTIONS,
     paths::FUNCTIONS,
     random::FUNCTIONS,

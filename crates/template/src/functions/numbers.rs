@@ -26,11 +26,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function!("mod", |a: &Value, b: &Value| Value::int64(to_int(a).wrapping_rem(divisor(b)?))),
     function!("max" | "biggest", |first: &Value, others: &[Value]| fold_ints(first, others, i64::max)),
     function!("min", |first: &Value, others: &[Value]| fold_ints(first, others, i64::min)),
-    function!("add1f", |value: &Value| fold_decimals(value, &[Value::int(1)], Decimal::plus)?),
-    function!("addf", |values: &[Value]| fold_decimals(&Value::Nil, values, Decimal::plus)?),
-    function!("subf", |first: &Value, others: &[Value]| fold_decimals(first, others, Decimal::minus)?),
-    function!("mulf", |first: &Value, others: &[Value]| fold_decimals(first, others, Decimal::times)?),
-    function!("divf", |first: &Value, others: &[Value]| fold_decimals(first, others, Decimal::over)?),
     function!("maxf", |first: &Value, others: &[Value]| extreme(first, others, 1.0)),
     function!("minf", |first: &Value, others: &[Value]| extreme(first, others, -1.0)),
     function!("floor", |value: &Value| to_float(value).floor()),
@@ -43,6 +38,14 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
     function!("seq", |bounds: Rest<i64>| sequence(&Vec::from_iter(bounds))?),
 ];
+
+pub(super) const DECIMAL_FUNCTIONS: &[Function] = &Function::costly([
+    function!("add1f", |value: &Value| fold_decimals(value, &[Value::int(1)], Decimal::plus)?),
+    function!("addf", |values: &[Value]| fold_decimals(&Value::Nil, values, Decimal::plus)?),
+    function!("subf", |first: &Value, others: &[Value]| fold_decimals(first, others, Decimal::minus)?),
+    function!("mulf", |first: &Value, others: &[Value]| fold_decimals(first, others, Decimal::times)?),
+    function!("divf", |first: &Value, others: &[Value]| fold_decimals(first, others, Decimal::over)?),
+]);
 
 /// Anything that is not a number is 0.
 pub(super) fn to_int(value: &Value) -> i64 {

@@ -8,7 +8,7 @@ use forelook_golang::url::Url;
 
 use crate::{Dict, Error, Function, Value, function};
 
-pub(super) const FUNCTIONS: &[Function] = &[
+pub(super) const FUNCTIONS: &[Function] = &Function::costly([
     function!("base" | "osBase", |text: Cow<str>| path::base(&text)),
     function!("dir" | "osDir", |text: Cow<str>| path::dir(&text)),
     function!("clean" | "osClean", |text: Cow<str>| path::clean(&text)),
@@ -16,7 +16,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function!("isAbs" | "osIsAbs", |text: &[u8]| text.starts_with(b"/")),
     function!("urlParse", |text: Cow<str>| to_dict(parse(&text)?)),
     function!("urlJoin", |parts: &Dict| from_dict(parts)?.to_string()),
-];
+]);
 
 fn parse(text: &str) -> Result<Url, Error> {
     Url::parse(text).map_err(|problem| Error::new(format!("unable to parse url: {problem}")))

@@ -8,11 +8,11 @@ use forelook_golang::regex::{self, Captures, Regex};
 use crate::limits::{check_items, check_text};
 use crate::{Context, Error, Function, List, ListType, Value, function};
 
-const MAX_CACHED: usize = 512;
+const MAX_CACHED_WEIGHT: usize = 1_000;
 const METACHARACTERS: &str = r"\.+*?()|[]{}^$";
-const STEPS_PER_PATTERN_BYTE: usize = 4;
+const STEPS_PER_WEIGHT: usize = 1_000;
 
-pub(super) const FUNCTIONS: &[Function] = &[
+pub(super) const FUNCTIONS: &[Function] = &Function::costly([
     function!("regexMatch", context, |pattern: Cow<str>, text: Cow<str>| {
         super::json::or_empty(is_match(context, &pattern, &text))?
     }),
@@ -21,58 +21,74 @@ pub(super) const FUNCTIONS: &[Function] = &[
         if is_literal(&pattern) {
             if text.contains(&*pattern) { &*pattern } else { "" }
         } else {
-            compile(context, &pattern, &text)?.find(&text).map_or("", |found| found.as_str())
+            compile(context, &pattern)?.find(&text).map_or("", |found| found.as_str())
         }
     }),
     function!("regexFindAll" | "mustRegexFindAll", context, |pattern: Cow<str>, text: Cow<str>, most: i64| {
-        let regex = compile(context, &pattern, &text)?;
+        let regex = compile(context, &pattern)?;
         let found = regex.find_iter(&text).take(most as usize).map(|found| found.as_str());
         List::nil_if_empty(ListType::STRINGS, bounded(found)?)
     }),
     function!("regexSplit" | "mustRegexSplit", context, |pattern: Cow<str>, text: Cow<str>, most: i64| {
-        split(&*compile(context, &pattern, &text)?, &text, most)?
+        split(&*compile(context, &pattern)?, &text, most)?
     }),
     function!(
         "regexReplaceAll" | "mustRegexReplaceAll",
         context,
         |pattern: Cow<str>, text: Cow<str>, new: Cow<str>| {
-            replace(&*compile(context, &pattern, &text)?, &text, &new, new.contains('$'))?
+            replace(&*compile(context, &pattern)?, &text, &new, new.contains('$'))?
         }
     ),
     function!(
         "regexReplaceAllLiteral" | "mustRegexReplaceAllLiteral",
         context,
-        |pattern: Cow<str>, text: Cow<str>, new: Cow<str>| replace(
-            &*compile(context, &pattern, &text)?,
-            &text,
-            &new,
-            false
-        )?
+        |pattern: Cow<str>, text: Cow<str>, new: Cow<str>| replace(&*compile(context, &pattern)?, &text, &new, false)?
     ),
     function!("regexQuoteMeta", |text: &[u8]| {
         let escaped = |&byte: &u8| METACHARACTERS.as_bytes().contains(&byte).then_some(b'\\').into_iter().chain([byte]);
         text.iter().flat_map(escaped).collect::<Vec<_>>()
     }),
-];
+]);
+
+/// Roughly how many times dearer than a simple pattern this one is to compile and to keep.
+fn weight(pattern: &str) -> usize {
+    let counts = pattern.split('{').skip(1).filter_map(|after| after.split_once('}'));
+    let most = |(bounds, _): (&str, &str)| bounds.split(',').filter_map(|bound| bound.parse::<usize>().ok()).max();
+    let copies =
+        counts.filter_map(most).fold(1, |product: usize, count| product.saturating_mul(count.max(1)).min(1000));
+    let class_size = if pattern.contains(r"\p") || pattern.contains(r"\P") { 100 } else { 1 };
+    1 + (pattern.len() + copies) * class_size / 50
+}
+
+#[derive(Default)]
+struct Cache {
+    compiled: foldhash::HashMap<String, Arc<Regex>>,
+    weight: usize,
+}
 
 /// Compiles a pattern in Go's syntax, once for all renders and threads.
 pub fn cached_regex(pattern: &str) -> Result<Arc<Regex>, regex::Error> {
-    static CACHE: LazyLock<Mutex<foldhash::HashMap<String, Arc<Regex>>>> = LazyLock::new(Mutex::default);
+    static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(Mutex::default);
     let cache = || CACHE.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(regex) = cache().get(pattern) {
+    if let Some(regex) = cache().compiled.get(pattern) {
         return Ok(regex.clone());
     }
     let regex = Arc::new(regex::compile(pattern)?);
     let mut cache = cache();
-    if cache.len() == MAX_CACHED {
-        cache.clear();
+    if cache.weight > MAX_CACHED_WEIGHT {
+        *cache = Cache::default();
     }
-    cache.insert(pattern.into(), regex.clone());
+    cache.weight += weight(pattern);
+    cache.compiled.insert(pattern.into(), regex.clone());
     Ok(regex)
 }
 
-fn compile(context: &mut Context, pattern: &str, text: &str) -> Result<Arc<Regex>, Error> {
-    context.budget.spend(pattern.len() * STEPS_PER_PATTERN_BYTE + text.len() / 16)?;
+/// The cost does not depend on the cache, so neither does whether a render passes its limit.
+fn compile(context: &mut Context, pattern: &str) -> Result<Arc<Regex>, Error> {
+    if !context.patterns.contains(pattern) {
+        context.budget.spend(weight(pattern) * STEPS_PER_WEIGHT)?;
+        context.patterns.insert(pattern.into());
+    }
     cached_regex(pattern).map_err(Error::new)
 }
 
@@ -82,7 +98,7 @@ fn is_literal(pattern: &str) -> bool {
 }
 
 fn is_match(context: &mut Context, pattern: &str, text: &str) -> Result<bool, Error> {
-    Ok(if is_literal(pattern) { text.contains(pattern) } else { compile(context, pattern, text)?.is_match(text) })
+    Ok(if is_literal(pattern) { text.contains(pattern) } else { compile(context, pattern)?.is_match(text) })
 }
 
 fn bounded<'t>(parts: impl Iterator<Item = &'t str>) -> Result<Vec<Value>, Error> {

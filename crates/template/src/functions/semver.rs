@@ -9,14 +9,14 @@ use crate::{Error, Field, Function, IntType, Object, Param, Value, function};
 
 const POINTER_TYPE: &str = "*semver.Version";
 
-pub(super) const FUNCTIONS: &[Function] = &[
+pub(super) const FUNCTIONS: &[Function] = &Function::costly([
     function!("semver", |text: Cow<str>| {
         Value::object(Semver { version: parse(&text)?, original: text.into(), type_name: POINTER_TYPE })
     }),
     function!("semverCompare", |range: Cow<str>, version: Cow<str>| {
         Constraint::parse(&range).map_err(Error::new)?.matches(&parse(&version)?)
     }),
-];
+]);
 
 const METHODS: &[Function] = &[
     function!("Major", |this: &Semver| unsigned(this.version.major)),

@@ -97,7 +97,7 @@ fn repeat(text: &[u8], count: i64) -> Result<Vec<u8>, Error> {
     Ok(text.repeat(count))
 }
 
-fn indent(prefix: &[u8], spaces: i64, text: &[u8]) -> Result<Text, Error> {
+fn indent(prefix: &[u8], spaces: i64, text: &[u8]) -> Result<Vec<u8>, Error> {
     let spaces = usize::try_from(spaces).map_err(|_| Error::new("negative indent"))?;
     let lines = 1 + memchr::memchr_iter(b'\n', text).count();
     let length = spaces.saturating_mul(lines).saturating_add(prefix.len() + text.len());
@@ -110,7 +110,7 @@ fn indent(prefix: &[u8], spaces: i64, text: &[u8]) -> Result<Text, Error> {
         out.extend_from_slice(&text[start..end]);
         start = end;
     }
-    Ok(out.as_slice().into())
+    Ok(out)
 }
 
 fn replace(text: &Text, old: &[u8], new: &[u8]) -> Result<Text, Error> {

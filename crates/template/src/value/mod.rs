@@ -213,6 +213,17 @@ impl Value {
     }
 }
 
+/// `Text::from` copies byte by byte unless it is optimised, which would make tests on long strings crawl.
+#[inline]
+fn copy(bytes: &[u8]) -> Text {
+    if bytes.len() < 256 {
+        return bytes.into();
+    }
+    let mut text = Text::with_capacity(bytes.len());
+    text.extend_from_slice(bytes);
+    text
+}
+
 macro_rules! value_from {
     ($($source:ty => |$input:ident| $conversion:expr),* $(,)?) => {$(
         impl From<$source> for Value {
@@ -229,7 +240,7 @@ value_from!(
     f64 => |number| Self::Float(number),
     Text => |text| Self::Text(text),
     Str => |text| Self::Text(text.into()),
-    &[u8] => |text| Self::Text(text.into()),
+    &[u8] => |text| Self::Text(copy(text)),
     Vec<u8> => |text| text.as_slice().into(),
     &str => |text| text.as_bytes().into(),
     String => |text| text.as_bytes().into(),

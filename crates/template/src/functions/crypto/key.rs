@@ -18,7 +18,7 @@ const ECDSA_WITH_SHA256: &[u8] = &[0x2A, 0x86, 0x48, 0xCE, 0x3D, 4, 3, 2];
 const ED25519: &[u8] = &[0x2B, 0x65, 0x70];
 const NULL: &[u8] = &[5, 0];
 
-const STEPS_PER_SEARCH_FOR_PRIMES: usize = 250_000;
+const STEPS_PER_SEARCH_FOR_PRIMES: usize = 100_000;
 const STEPS_PER_QUICK_KEY: usize = 5_000;
 
 /// `Rsa`, `Ecdsa` and `Dsa` hold their traditional encodings.

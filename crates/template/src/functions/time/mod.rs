@@ -18,7 +18,7 @@ use crate::{Context, Error, Field, Function, IntType, Object, Param, Value, func
 const TYPE_NAME: &str = "time.Time";
 const HTML_DATE: &str = "2006-01-02";
 
-pub(super) const FUNCTIONS: &[Function] = &[
+pub(super) const FUNCTIONS: &[Function] = &Function::costly([
     function!("now", context, || Time::new(context.now(), context.local_zone())),
     function!("date", context, |layout: Cow<str>, time: &Value| format_in(context, &layout, time, "Local")?),
     function!("htmlDate", context, |time: &Value| format_in(context, HTML_DATE, time, "Local")?),
@@ -55,7 +55,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         Value::Int(nanoseconds, IntType::Int64) => *nanoseconds,
         _ => span.as_object().map_or(0, |time: &Time| between(time.instant, context.now())),
     })),
-];
+]);
 
 /// Go's `time.Time`.
 #[derive(Clone)]
