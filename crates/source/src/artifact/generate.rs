@@ -1,5 +1,6 @@
 //! An ArtifactGenerator's copy operations, as source-watcher carries them out.
 
+use std::borrow::Borrow;
 use std::collections::BTreeMap;
 
 use forelook_tree::{Files, Kind, Tree, archive, path};
@@ -12,22 +13,16 @@ use crate::Error;
 
 /// Builds one entry of an ArtifactGenerator's `spec.artifacts` from its sources' artifacts, given by alias.
 /// Directories are listed now; a file is read only to merge or extract it, or when the result is read.
-pub fn generate<A: std::borrow::Borrow<str> + Ord>(
-    artifact: &Value,
-    sources: &BTreeMap<A, Files>,
-) -> Result<Files, Error> {
+pub fn generate<A: Borrow<str> + Ord>(artifact: &Value, sources: &BTreeMap<A, Files>) -> Result<Files, Error> {
     let mut staging = Staging::default();
     for operation in artifact["copy"].items() {
         let (from, to) = (operation["from"].text(), operation["to"].text());
         let copy = |staging| {
-            let (alias, pattern) = from
-                .strip_prefix('@')
-                .and_then(|from| from.split_once('/'))
-                .ok_or_else(|| invalid("`from` must be @ALIAS/PATH"))?;
+            let (source, pattern) = locate(from, sources)?;
             let destination =
                 to.strip_prefix("@artifact/").ok_or_else(|| invalid("`to` must start with @artifact/"))?;
             let copier = Copier {
-                source: sources.get(alias).ok_or_else(|| invalid(format!("no source has the alias `{alias}`")))?,
+                source,
                 strategy: operation["strategy"].text(),
                 excludes: Excludes::new(operation["exclude"].items())?,
                 destination: inside(destination)?,
@@ -41,7 +36,17 @@ pub fn generate<A: std::borrow::Borrow<str> + Ord>(
     Ok(Ignoring::view(Files::new(staging), IgnoreFiles::Unread, ""))
 }
 
-fn invalid(cause: impl std::fmt::Display) -> Error {
+/// The source and the path in `@ALIAS/PATH`.
+pub(super) fn locate<'s, 't, A: Borrow<str> + Ord>(
+    text: &'t str,
+    sources: &'s BTreeMap<A, Files>,
+) -> Result<(&'s Files, &'t str), Error> {
+    let (alias, path) =
+        text.strip_prefix('@').and_then(|text| text.split_once('/')).ok_or_else(|| invalid("expected @ALIAS/PATH"))?;
+    Ok((sources.get(alias).ok_or_else(|| invalid(format!("no source has the alias `{alias}`")))?, path))
+}
+
+pub(super) fn invalid(cause: impl std::fmt::Display) -> Error {
     Error::invalid("", cause)
 }
 

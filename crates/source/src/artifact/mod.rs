@@ -1,6 +1,7 @@
 //! A source's files as Flux hands them to a Kustomization or a release.
 
 mod clone;
+mod expand;
 mod generate;
 mod ignore;
 mod mount;
@@ -8,6 +9,7 @@ pub(crate) mod patterns;
 mod selection;
 mod staging;
 
+pub use expand::{Expanded, expand};
 use forelook_tree::{Files, Kind, Listing, path};
 use forelook_yaml::Value;
 pub use generate::generate;

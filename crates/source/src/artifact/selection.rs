@@ -22,10 +22,13 @@ pub fn literal_prefix(pattern: &str) -> String {
 /// What Go's `fs.Glob` finds. To it `**` is just `*`; a directory that matches is then copied whole.
 pub fn shallow_matches(files: &Files, pattern: &str) -> Result<Vec<(String, Kind)>, Error> {
     let mut found = vec![(String::new(), Kind::Directory)];
-    for name in pattern.split('/') {
+    let has_wildcard = |name: &str| name.contains(['*', '?', '[', '\\']);
+    // `.` is a valid directory to start from, and `./a` is not.
+    let from_root = pattern.strip_prefix("./").filter(|rest| rest.split('/').next().is_some_and(has_wildcard));
+    for name in from_root.unwrap_or(pattern).split('/') {
         let glob = Glob::new(name).map_err(|_| malformed(pattern))?;
         for (directory, _) in std::mem::take(&mut found).into_iter().filter(|(_, kind)| *kind == Kind::Directory) {
-            if name.contains(['*', '?', '[', '\\']) {
+            if has_wildcard(name) {
                 let listing = files.list(&directory)?;
                 let matching = listing.iter().filter(|entry| glob.matches(&entry.name));
                 found.extend(matching.map(|entry| (path::child(&directory, &entry.name), entry.kind)));

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use forelook_source::artifact::generate;
+use forelook_source::artifact::{expand, generate};
 use forelook_source::testing::archive;
 use forelook_source::{Error, ErrorKind};
 use forelook_tree::Files;
@@ -23,6 +23,7 @@ fn copies_go_where_cp_would_put_them() {
         ("apps/web", "x", "x/web/c.yaml x/web/tests/d.yaml"),
         ("apps/web/", "", "web/c.yaml web/tests/d.yaml"),
         ("apps/web/**", "x/", "x/c.yaml x/tests/d.yaml"),
+        ("./*.yaml", "x/", "x/top.yaml"),
         ("apps/*.yaml", "x/", "x/apps/a.yaml"),
         ("apps/**/*.yaml", "", "apps/web/c.yaml"),
         ("*/web/**", "", "apps/web/c.yaml apps/web/tests/d.yaml"),
@@ -103,5 +104,32 @@ fn a_bad_copy_is_named_with_its_cause() {
         ("from: '@repo/top.yaml', to: '@artifact/a'}, {from: '@repo/apps', to: '@artifact/a'", "`a` is a file"),
     ] {
         fails(copy(&apps(), &format!("{{{operation}}}")), ErrorKind::Invalid, cause);
+    }
+}
+
+#[test]
+fn a_path_pattern_repeats_the_artifacts_for_each_directory() {
+    let sources = BTreeMap::from([(
+        "repo",
+        tree(&named("apps/Web/env.prod/a apps/db/env.dev/b apps/db/env.file apps/db/envs/c")),
+    )]);
+    let run = |pattern: &str, name: &str| {
+        let copy = "[{from: '@repo/apps/{app}/env.{env}/**', to: '@artifact/{app}/'}]";
+        expand(&yaml(&format!("{{pathPattern: '{pattern}', artifacts: [{{name: '{name}', copy: {copy}}}]}}")), &sources)
+    };
+    let pattern = "@repo/apps/{app}/env.{env}";
+    let expanded = run(pattern, "{app}-{env}").unwrap();
+    assert_eq!(expanded.iter().map(|one| one.artifact["name"].text()).collect::<Vec<_>>(), ["web-prod", "db-dev"]);
+    assert_eq!(expanded[0].labels, BTreeMap::from([("app".into(), "web".into()), ("env".into(), "prod".into())]));
+    assert_eq!(paths(&generate(&expanded[0].artifact, &sources).unwrap()), "Web/a");
+    assert_eq!(run("", "{kept}").unwrap()[0].artifact["name"].text(), "{kept}");
+    for (pattern, name, cause) in [
+        (pattern, "same", "two artifacts would be named `same`"),
+        (pattern, "{other}", "does not capture `{other}`"),
+        (pattern, "{app}_{env}", "`web_prod` cannot be"),
+        ("@repo/{a}/{a}", "a", "used twice"),
+        ("@repo/{a", "a", "malformed placeholder"),
+    ] {
+        fails(run(pattern, name), ErrorKind::Invalid, cause);
     }
 }
