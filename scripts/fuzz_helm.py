@@ -62,7 +62,7 @@ def ask_helm(templates: list[str]) -> list[bytes | None]:
 
 
 def compare_templates(binary: str, templates: list[str]) -> Iterator[str]:
-    ours = {template: (evaluate(binary, [template]) or [None])[0] for template in templates}
+    ours = {template: next(iter(evaluate(binary, [template]) or []), None) for template in templates}
     accepted = [template for template, result in ours.items() if result is not None]
     batches = [accepted[start : start + BATCH] for start in range(0, len(accepted), BATCH)]
     for batch in batches + [[template] for template, result in ours.items() if result is None]:

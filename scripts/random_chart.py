@@ -29,7 +29,8 @@ ASSERTIONS: dict[str, list[Any]] = {
     "dependentRequired": [{"b": ["a"]}],
     "$ref": ["#/definitions/d", "#/definitions/d", "#/none"],
 }
-APPLICATORS = "not if then else items additionalProperties contains propertyNames unevaluatedProperties".split()
+APPLICATORS = ["not", "if", "then", "else", "items", "contains", "propertyNames"]
+APPLICATORS += ["additionalProperties", "unevaluatedProperties", "unevaluatedItems"]
 
 
 class Chart:

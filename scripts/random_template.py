@@ -108,9 +108,10 @@ PIECES = {
     "Z": "UTC|Local|Asia/Tokyo|America/New_York|nope",
     "D": "1h|-|30m|1.5s|400h|2ms|9000h|0|d|.",
     "J": '{|}|[|]|"a"|:|: |,|1|-0|1.50|1e3|true|null| |\n|- |a: |  b: |"\\u00e9"|~|0x1|yes|#|\'|&x |*x|>',
-    "S": "{{ . }}|{{- |{{ | }}| -}}|x| |\n|.a|1|{{ if . }}|{{ else }}|{{ end }}|{{ range . }}|{{ $x := 1 }}|{{ $x }}|(|)|/* */",
+    "S": "{{.}}|{{- |{{ | }}| -}}|x| |\n|.a|1|{{if .}}|{{else}}|{{end}}|{{range .}}|{{$x := 1}}|{{$x}}|(|)|/* */",
 }
-NUMBERS = "0 1 2 3 5 -1 -4 10 1.0 2.5 0.1 -0.5 1e6 1e21 1e-7 123456789 9223372036854775807 'a' 0x1F".split()
+SMALL_NUMBERS = ["0", "1", "2", "3", "5", "-1", "-4", "10", "1.0"]
+NUMBERS = [*SMALL_NUMBERS, "2.5", "0.1", "-0.5", "1e6", "1e21", "1e-7", "9223372036854775807", "'a'", "0x1F"]
 FIELDS = {
     "s": [".Values.s", ".Release.Name"],
     "n": [".Values.i", ".Values.big", ".Values.f", ".Values.missing"],
@@ -139,7 +140,7 @@ class Template:
         if depth > 0 and kind in "sibldta" and self.rng.random() < 0.5:
             return f"({self.call(kind, depth - 1)})"
         if kind == "i":
-            return self.rng.choice(NUMBERS[:9])
+            return self.rng.choice(SMALL_NUMBERS)
         if kind == "n":
             return self.rng.choice([*NUMBERS, *FIELDS["n"], self.literal("N"), self.literal("N")])
         if kind in PIECES and (kind != "s" or self.rng.random() < 0.9):
