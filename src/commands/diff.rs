@@ -2,14 +2,21 @@
 
 use std::process::ExitCode;
 
-use forelook_diff::{Cluster, Context, Resolved, Warning};
+use anyhow::bail;
+use clap::builder::BoolishValueParser;
+use forelook_diff::{Cluster, Context, Options, Outcome, Report, Resolved, Warning};
 use forelook_render::Purpose;
 
-use crate::flux::{Baseline, Depth, FluxOptions, Project, RenderedCluster, Selector, problems};
-use crate::report_options::ReportOptions;
+use crate::flux::{Baseline, Depth, FluxOptions, Producers, Project, RenderedCluster, Selector, problems};
+use crate::listing::{ListFormat, Listing};
+use crate::report_options::{ReportOptions, print_failures, print_footer};
 
 #[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
 pub struct Args {
+    #[command(subcommand)]
+    images: Option<Images>,
+
     #[command(flatten)]
     selector: Selector,
 
@@ -20,12 +27,48 @@ pub struct Args {
     report: ReportOptions,
 }
 
+#[derive(clap::Subcommand)]
+enum Images {
+    /// List the container images that the change starts to use
+    Images {
+        #[arg(
+            short = 'o',
+            long = "output",
+            value_name = "FORMAT",
+            default_value = "name",
+            env = "FORELOOK_IMAGES_OUTPUT"
+        )]
+        format: ListFormat,
+
+        /// Also list the images that it stops using
+        #[arg(long, env = "FORELOOK_INCLUDE_REMOVED", value_parser = BoolishValueParser::new())]
+        include_removed: bool,
+
+        #[command(flatten)]
+        flux: FluxOptions,
+    },
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let mut options = args.report.options()?;
-    let project = Project::open(&args.flux, Purpose::Compare, Baseline::Always)?;
+    let Some(Images::Images { format, include_removed, flux }) = args.images else {
+        if args.selector.producers == Producers::Images {
+            bail!("write `images` before the flags: `forelook diff images ...`");
+        }
+        let options = Options { producers: args.selector.filter(&args.flux), ..args.report.options()? };
+        return args.report.write(&compare(&args.flux, options)?);
+    };
+    let report = compare(&flux, Options { producers: Selector::default().filter(&flux), ..Options::default() })?;
+    let images = report.images(include_removed).into_iter().map(Into::into).collect();
+    Listing { tables: &[], groups: vec![("", images)], names_clusters: false }.print(format)?;
+    print_failures(&report);
+    print_footer(&report);
+    Ok(if report.verdict().outcome == Outcome::Failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn compare(flux: &FluxOptions, mut options: Options) -> anyhow::Result<Report> {
+    let project = Project::open(flux, Purpose::Compare, Baseline::Always)?;
     project.settings.add_to(&mut options)?;
-    options.producers = args.selector.filter(&args.flux);
-    options.skip_kinds = args.flux.skip_kinds.clone().unwrap_or_default();
+    options.skip_kinds = flux.skip_kinds.clone().unwrap_or_default();
     let mut rendered = project.render(&options.producers, Depth::Objects)?;
     options.context = context(&project, &rendered, &options.producers);
     let sides = |cluster: &mut RenderedCluster| Cluster {
@@ -34,13 +77,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         head: std::mem::take(&mut cluster.head.producers),
     };
     let clusters: Vec<_> = rendered.iter_mut().map(sides).collect();
-    let code = args.report.write(&forelook_diff::compare(&clusters, &options));
+    let report = forelook_diff::compare(&clusters, &options);
     crate::leave_to_exit((clusters, rendered, project));
-    code
+    Ok(report)
 }
 
 fn context(project: &Project, clusters: &[RenderedCluster], filter: &forelook_diff::ProducerFilter) -> Context {
-    let changed = project.base.as_ref().map_or(&[][..], |base| &base.changed_files);
+    let changed = project.base.as_ref().map_or(&[][..], |base| base.revision.changed_files());
     let is_unread =
         |file: &&String| clusters.iter().all(|cluster| cluster.head.unread_files.binary_search(file).is_ok());
     let resolved = |line: &str| {

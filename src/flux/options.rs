@@ -126,7 +126,7 @@ pub enum Producers {
     Images,
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Selector {
     #[arg(value_name = "WHAT", default_value = "all")]
     pub producers: Producers,

@@ -50,8 +50,9 @@ pub struct Project<'o> {
 
 pub struct BaseSide {
     pub label: String,
-    pub changed_files: Vec<String>,
-    revision: Arc<Revision>,
+    pub revision: Arc<Revision>,
+    /// The base's counterpart of the directory that was asked for.
+    directory: String,
 }
 
 struct ClusterSides {
@@ -79,14 +80,16 @@ impl<'o> Project<'o> {
         let checkout = Checkout::around(options.path.as_deref().unwrap_or(Path::new(".")))?;
         let mut source_settings = options.sources.settings()?;
         let mut warnings = Vec::new();
-        let base = open_base(options, &checkout, baseline, &Sources::new(source_settings.clone()), &mut warnings)?;
+        let mut head = Revision::new(checkout.files.clone(), checkout.remotes());
+        let sources = Sources::new(source_settings.clone());
+        let base = open_base(options, &checkout, &head, baseline, &sources, &mut warnings)?;
 
         let own_settings = Settings::read(&checkout.files)?;
         let settings = match &base {
             None => own_settings.unwrap_or_default(),
             Some(base) => {
                 // The change may be the one that mends them.
-                let old = Settings::read(&base.files).unwrap_or_default();
+                let old = Settings::read(base.revision.files()).unwrap_or_default();
                 if old != own_settings {
                     let message = format!(
                         "{} differs from the base's; the new settings apply once they are merged",
@@ -100,27 +103,18 @@ impl<'o> Project<'o> {
         source_settings.mirrors.extend(settings.mirrors()?);
         let clusters = find_clusters(options, &settings, &checkout, base.as_ref())?;
 
-        let remotes = checkout.remotes();
-        let mut head = Revision::new(checkout.files.clone(), remotes.clone());
         for replacement in &options.local_sources {
             let (name, directory) = replacement.split_once('=').context("--source takes NAME=DIR")?;
             let local = Checkout::around(Path::new(directory)).context("invalid --source")?;
             head.replace_source(name.into(), local.files.subtree(&local.directory));
         }
-        let base = base.map(|base| {
-            let changed_files = forelook_tree::changed_files(&base.files, &checkout.files)?;
-            anyhow::Ok(BaseSide {
-                label: base.label,
-                changed_files,
-                revision: Arc::new(Revision::new(base.files, remotes)),
-            })
-        });
+
         let renderer = Renderer::new(Arc::new(Sources::new(source_settings)), purpose, build_id());
         Ok(Self {
             options,
             settings,
             renderer,
-            base: base.transpose()?,
+            base,
             checkout,
             warnings,
             renders_everything: options.full,
@@ -196,7 +190,7 @@ impl<'o> Project<'o> {
             head: self.head.clone(),
             base_cluster: cluster.base.clone(),
             head_cluster: cluster.head.clone(),
-            changed_files: &base.changed_files,
+
             coverage,
             wanted: &wanted,
         });
@@ -211,20 +205,17 @@ fn build_id() -> String {
     format!("{} {:?}", env!("CARGO_PKG_VERSION"), binary.unwrap_or((0, std::time::SystemTime::now())))
 }
 
-struct BaseFiles {
-    files: Files,
-    label: String,
-    /// The base's counterpart of the directory that was asked for.
-    directory: String,
-}
-
 fn open_base(
     options: &FluxOptions,
     head: &Checkout,
+    head_revision: &Revision,
     baseline: Baseline,
     sources: &Sources,
     warnings: &mut Vec<Warning>,
-) -> anyhow::Result<Option<BaseFiles>> {
+) -> anyhow::Result<Option<BaseSide>> {
+    let side = |files: &Files, label, directory| {
+        Ok(Some(BaseSide { revision: Arc::new(head_revision.base(files)?), label, directory }))
+    };
     let revision = options.base.as_deref().filter(|revision| !revision.is_empty());
     let copy = options.path_orig.as_deref().filter(|copy| !copy.as_os_str().is_empty());
     match (revision, copy) {
@@ -234,7 +225,7 @@ fn open_base(
         (None, Some(copy)) => {
             let other = head.counterpart(copy).context("invalid --path-orig")?;
             let directory = if other.directory.is_empty() { head.directory.clone() } else { other.directory };
-            Ok(Some(BaseFiles { files: other.files, label: copy.display().to_string(), directory }))
+            side(&other.files, copy.display().to_string(), directory)
         }
         (_, None) => {
             let git = head
@@ -247,11 +238,7 @@ fn open_base(
                     format!("the base, {}, is HEAD itself, so only uncommitted changes are compared", base.label);
                 warnings.push(Warning::new("BaseIsHead", message));
             }
-            Ok(Some(BaseFiles {
-                files: base.files.subtree(&head.prefix),
-                label: base.label,
-                directory: head.directory.clone(),
-            }))
+            side(&base.files.subtree(&head.prefix), base.label, head.directory.clone())
         }
     }
 }
@@ -260,7 +247,7 @@ fn find_clusters(
     options: &FluxOptions,
     settings: &Settings,
     head: &Checkout,
-    base: Option<&BaseFiles>,
+    base: Option<&BaseSide>,
 ) -> anyhow::Result<Vec<ClusterSides>> {
     let finder = Finder::default();
     let exists = |files: &Files, directory: &str| files.kind(directory) == Ok(Some(Kind::Directory));
@@ -277,7 +264,7 @@ fn find_clusters(
     let base_scope = base.filter(|_| options.path.is_some()).map_or("", |base| &base.directory);
     let mut all = entries(&head.files, scope)?;
     if let Some(base) = base.filter(|_| base_scope == scope) {
-        all.extend(entries(&base.files, scope)?);
+        all.extend(entries(base.revision.files(), scope)?);
     }
     // A change can add or remove what marks a cluster, which then shows as the directory above it.
     let all: Vec<String> = all
@@ -311,7 +298,7 @@ fn find_clusters(
         from_file.supplied.extend(supplied.clone());
         let cluster = |entry: String| Arc::new(Cluster { entry, options: with_flags(from_file.clone(), options) });
         let base_entry = path::child(base_scope, path::strip(scope, entry).unwrap_or_default());
-        let base = base.filter(|base| exists(&base.files, &base_entry)).map(|_| cluster(base_entry));
+        let base = base.filter(|base| exists(base.revision.files(), &base_entry)).map(|_| cluster(base_entry));
         // A listed cluster that is on neither side is rendered, to fail.
         let head = (exists(&head.files, entry) || base.is_none()).then(|| cluster(entry.clone()));
         clusters.push(ClusterSides { name, base, head });

@@ -1,10 +1,11 @@
 //! What a render is given.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use forelook_object::{ObjectId, Origin};
-use forelook_tree::Files;
+use forelook_tree::{Changes, Files};
 use forelook_yaml::Value;
 
 use crate::flux::source::Opened;
@@ -15,6 +16,8 @@ pub struct Revision {
     pub(crate) remotes: Vec<String>,
     pub(crate) local_sources: Vec<Replacement>,
     pub(crate) opened: Opened,
+    /// For a base, where it differs from its head.
+    changes: Arc<Changes>,
 }
 
 pub(crate) struct Replacement {
@@ -26,7 +29,19 @@ pub(crate) struct Replacement {
 impl Revision {
     /// `remotes` are the URLs under which a GitRepository means these very files.
     pub fn new(files: Files, remotes: Vec<String>) -> Self {
-        Self { files, remotes, local_sources: Vec::new(), opened: Opened::default() }
+        Self { files, remotes, local_sources: Vec::new(), opened: Opened::default(), changes: Arc::default() }
+    }
+
+    /// The base that this revision is to be compared with.
+    pub fn base(&self, files: &Files) -> Result<Self, forelook_tree::Error> {
+        let changes = Arc::new(Changes::between(files, &self.files)?);
+        let files = changes.sharing(files, &self.files);
+        Ok(Self { changes, ..Self::new(files, self.remotes.clone()) })
+    }
+
+    /// For a base, every path that differs in its head.
+    pub fn changed_files(&self) -> &[String] {
+        self.changes.files()
     }
 
     /// Puts `files` in place of the sources called `name` or `namespace/name`.

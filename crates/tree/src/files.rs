@@ -26,7 +26,7 @@ pub struct Entry {
 /// A directory's entries in byte order of their names.
 pub type Listing = Arc<[Entry]>;
 
-/// A file's Git object name. Equal names mean equal content.
+/// The Git object name of a file or directory. Equal names mean equal content.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct ContentId(pub(crate) gix::ObjectId);
 
@@ -50,7 +50,7 @@ pub trait Tree: Send + Sync {
         true
     }
 
-    /// Lets two files be compared without reading both.
+    /// Lets two files or directories be compared without reading both.
     fn content_id(&self, _path: &str) -> Option<ContentId> {
         None
     }

@@ -3,6 +3,7 @@
 //! Paths are relative to a tree's root, separated by `/`, and free of `.` and `..`; the root is `""`.
 
 pub mod archive;
+mod changes;
 mod directory;
 mod error;
 mod files;
@@ -14,8 +15,9 @@ mod reads;
 mod subtree;
 
 pub use bytes::Bytes;
+pub use changes::Changes;
 pub use error::Error;
 pub use files::{ContentId, Entry, Files, Kind, Listing, Tree};
 pub use memo::Memo;
 pub use memory::MemoryTree;
-pub use reads::{Reads, Recorder, changed_files};
+pub use reads::{Reads, Recorder};

@@ -35,7 +35,13 @@ pub(crate) fn push(path: &mut String, name: &str) {
 
 /// The directory and the name. The root is its own directory.
 pub fn split(path: &str) -> (&str, &str) {
-    path.rsplit_once('/').unwrap_or(("", path))
+    // Names are short, so a plain loop beats a call to `memrchr`.
+    path.bytes().rposition(|byte| byte == b'/').map_or(("", path), |slash| (&path[..slash], &path[slash + 1..]))
+}
+
+/// `path` itself, and each directory above it up to the root.
+pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |below| (!below.is_empty()).then(|| parent(below)))
 }
 
 pub fn parent(path: &str) -> &str {

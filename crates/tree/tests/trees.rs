@@ -2,7 +2,7 @@ use std::path::Path;
 use std::process::Command;
 
 use forelook_tree::git::Repository;
-use forelook_tree::{Error, Files, Kind, Recorder, archive, changed_files};
+use forelook_tree::{Changes, Error, Files, Kind, Recorder, archive};
 
 fn write(root: &Path, path: &str, content: &str) {
     std::fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
@@ -27,7 +27,11 @@ fn changes(root: &Path) -> Vec<String> {
     let repository = Repository::enclosing(root).unwrap().unwrap();
     let base = repository.commit_files(repository.resolve("HEAD").unwrap()).unwrap();
     let (head, recorder) = (repository.checkout_files().unwrap(), Recorder::default());
-    let changed = changed_files(&base, &head).unwrap();
+    let changes = std::sync::Arc::new(Changes::between(&base, &head).unwrap());
+    let changed = changes.files().to_vec();
+    let content =
+        |files: &Files| Vec::from_iter(files.walk("").unwrap().into_iter().map(|path| (files.read(&path), path)));
+    assert_eq!(content(&changes.sharing(&base, &head)), content(&base));
     let recorded = head.recorded_by(&recorder);
     recorded.walk("").unwrap().iter().for_each(|path| drop(recorded.read(path).unwrap()));
     assert_eq!(recorder.take().differences(&head, &base), changed);

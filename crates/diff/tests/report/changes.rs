@@ -6,7 +6,7 @@ use forelook_object::State;
 use crate::support::*;
 
 #[test]
-fn d8_version_labels_fold_into_one_counted_line() {
+fn version_labels_fold_into_one_counted_line() {
     let chart = |version: &str| {
         let labels = format!("labels: {{helm.sh/chart: till-{version}, app.kubernetes.io/version: v{version}}}");
         let manifests = ["a", "b", "c"].map(|name| annotated("Service", name, &labels, "")).concat();
@@ -31,13 +31,13 @@ fn d8_version_labels_fold_into_one_counted_line() {
 }
 
 #[test]
-fn d8_a_version_label_in_a_selector_is_never_folded() {
+fn a_version_label_in_a_selector_is_never_folded() {
     let service = |version| manifest("Service", "till", &format!("spec: {{selector: {{chart: {version}}}}}"));
     edit(&service("till-1"), &service("till-2")).assert_shows("spec.selector.chart   till-1 → till-2");
 }
 
 #[test]
-fn d10_reordered_documents_and_keys_are_no_difference() {
+fn reordered_documents_and_keys_are_no_difference() {
     let old = config_map("a", "one: '1', two: '2'") + &config_map("b", "");
     let report = edit(&old, &(config_map("b", "") + &config_map("a", "two: \"2\", one: '1'")));
     assert_eq!(report.verdict().outcome, Outcome::Unchanged);
@@ -47,7 +47,7 @@ fn d10_reordered_documents_and_keys_are_no_difference() {
 }
 
 #[test]
-fn d11_objects_pair_by_group_and_namespace_as_well_as_name() {
+fn objects_pair_by_group_and_namespace_as_well_as_name() {
     let objects = |east, other| {
         config_map("west/settings", "v: same")
             + &config_map("east/settings", &format!("v: {east}"))
@@ -62,7 +62,7 @@ fn d11_objects_pair_by_group_and_namespace_as_well_as_name() {
 }
 
 #[test]
-fn d12_a_new_api_version_is_one_update() {
+fn a_new_api_version_is_one_update() {
     let scaler = |version| manifest(&format!("autoscaling/{version}/HorizontalPodAutoscaler"), "till", "");
     let report = edit(&scaler("v2beta2"), &scaler("v2"));
     assert_eq!(report.changes(), ["changed HorizontalPodAutoscaler till"]);
@@ -70,7 +70,7 @@ fn d12_a_new_api_version_is_one_update() {
 }
 
 #[test]
-fn d13_a_generated_config_map_pairs_across_its_hash() {
+fn a_generated_config_map_pairs_across_its_hash() {
     let app = |hash, level| {
         config_map(&format!("settings-{hash}"), &format!("level: {level}, port: '80'"))
             + &deployment(&format!("envFrom: [{{configMapRef: {{name: settings-{hash}}}}}]"))
@@ -89,7 +89,7 @@ fn names_that_are_ambiguous_or_end_in_no_hash_do_not_pair() {
 }
 
 #[test]
-fn d14_one_line_of_an_embedded_file_is_shown_with_context() {
+fn one_line_of_an_embedded_file_is_shown_with_context() {
     // Trailing spaces make go-yaml write the file as one escaped string.
     let file = |middle: &str| {
         let lines =
@@ -103,7 +103,7 @@ fn d14_one_line_of_an_embedded_file_is_shown_with_context() {
 }
 
 #[test]
-fn d14_compact_json_and_long_lines_are_shown_around_their_difference() {
+fn compact_json_and_long_lines_are_shown_around_their_difference() {
     let filler: String = (0..60).map(|number| format!("\"key{number}\":{number},")).collect();
     let dashboard = |size| config_map("files", &format!("json: '{{{filler}\"size\":{size}}}', text: '{filler}{size}'"));
     let human = edit(&dashboard(1), &dashboard(2)).human();
@@ -113,7 +113,7 @@ fn d14_compact_json_and_long_lines_are_shown_around_their_difference() {
 }
 
 #[test]
-fn d15_list_entries_are_matched_by_their_key() {
+fn list_entries_are_matched_by_their_key() {
     let old = deployment(
         "env: [{name: A, value: a}, {name: B, value: b}], args: [--x=1, --keep], ports: [{containerPort: 53, protocol: UDP}]",
     );
@@ -141,7 +141,7 @@ fn a_reordered_list_is_one_change() {
 }
 
 #[test]
-fn d16_the_items_of_a_list_are_diffed() {
+fn the_items_of_a_list_are_diffed() {
     let list = |value| {
         let item = config_map("inner", &format!("v: {value}")).replace("---", "");
         format!("{{apiVersion: v1, kind: ConfigMapList, items: [{item}]}}")
@@ -150,7 +150,7 @@ fn d16_the_items_of_a_list_are_diffed() {
 }
 
 #[test]
-fn d17_a_crd_is_summarised() {
+fn a_crd_is_summarised() {
     let version = |fields: &str| {
         crd(&format!(
             "{{name: v1, schema: {{openAPIV3Schema: {{properties: {{spec: {{properties: {{{fields}}}}}}}}}}}}}"
@@ -171,7 +171,7 @@ fn d17_a_crd_is_summarised() {
 }
 
 #[test]
-fn d17_a_removed_crd_or_version_shows_even_when_crds_are_skipped() {
+fn a_removed_crd_or_version_shows_even_when_crds_are_skipped() {
     let options = Options { skip_kinds: vec!["CustomResourceDefinition".into()], ..Options::default() };
     let both = crd("{name: v1, storage: true}, {name: v1beta1}");
     edit_with(&both, "", &options).assert_shows("DATA LOSS  CRD tills.shop.example will be deleted");
@@ -294,7 +294,7 @@ fn one_edit_to_many_objects_is_said_once_and_the_exception_stands_alone() {
 }
 
 #[test]
-fn d8_a_chart_bump_that_only_relabels_many_releases_is_said_once() {
+fn a_chart_bump_that_only_relabels_many_releases_is_said_once() {
     let side = |version: &str| {
         ["a", "b", "c"].map(|name| {
             let service = annotated("Service", name, &format!("labels: {{helm.sh/chart: till-{version}}}"), "");

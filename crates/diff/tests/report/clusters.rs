@@ -24,7 +24,7 @@ fn a_change_that_is_the_same_in_sixteen_clusters_is_printed_once() {
 }
 
 #[test]
-fn d11_clusters_that_differ_are_told_apart() {
+fn clusters_that_differ_are_told_apart() {
     let report = compare(&[bump("west", "1.1"), bump("east", "1.1"), bump("lab", "2.0")], &Options::default());
     let section = |clusters, tag| {
         format!(

@@ -14,7 +14,7 @@ fn failures(report: &Report) -> Vec<String> {
 }
 
 #[test]
-fn c11_a_release_that_fails_is_withheld_and_its_own_spec_still_shows() {
+fn a_release_that_fails_is_withheld_and_its_own_spec_still_shows() {
     let report = diff(under_root([till("interval: 1h")]), under_root([till("interval: 2h").failing("no such chart")]));
     assert_eq!((report.changes(), report.consequences()), (vec!["changed HelmRelease till".into()], vec![]));
     assert_eq!(report.verdict().outcome, Outcome::Failed);
@@ -136,7 +136,7 @@ fn producers_that_render_or_block_each_other_end() {
 }
 
 #[test]
-fn d18_no_change_a_change_and_a_failure_have_their_own_verdicts() {
+fn no_change_a_change_and_a_failure_have_their_own_verdicts() {
     let verdict = |report: Report| {
         let verdict = report.json()["verdict"].clone();
         format!(

@@ -106,7 +106,7 @@ fn huge() -> Report {
 }
 
 #[test]
-fn d6_a_comment_fits_with_its_dangers_first_and_counts_what_is_left_out() {
+fn a_comment_fits_with_its_dangers_first_and_counts_what_is_left_out() {
     let comment = huge().text(Format::Markdown);
     let folds = comment.matches("<details>").count();
     assert!((60_000..=65_000).contains(&comment.len()), "{}", comment.len());
@@ -117,7 +117,7 @@ fn d6_a_comment_fits_with_its_dangers_first_and_counts_what_is_left_out() {
 }
 
 #[test]
-fn d7_a_limit_binds_every_text_format_and_leaves_the_full_reports_whole() {
+fn a_limit_binds_every_text_format_and_leaves_the_full_reports_whole() {
     let report = huge();
     for limit in [1, 150, 2000] {
         let style = Style { limit_bytes: Some(limit), ..Style::default() };

@@ -7,7 +7,7 @@ fn selecting(app: &str) -> String {
 }
 
 #[test]
-fn l13_an_immutable_field_is_named_and_fails_the_apply() {
+fn an_immutable_field_is_named_and_fails_the_apply() {
     assert_eq!(
         edit(&selecting("a"), &selecting("b")).consequences(),
         [
@@ -17,7 +17,7 @@ fn l13_an_immutable_field_is_named_and_fails_the_apply() {
 }
 
 #[test]
-fn l13_force_recreates_the_object_and_so_loses_a_claims_data() {
+fn force_recreates_the_object_and_so_loses_a_claims_data() {
     let forced = |old: String, new: String| {
         let [old, new] = [old, new].map(|manifests| [kustomization_with("till", "force: true", &manifests)]);
         diff(old, new).listed("consequences", |it| it["kind"].text().into())
@@ -61,7 +61,7 @@ fn only_real_changes_to_immutable_fields_count() {
 }
 
 #[test]
-fn l25_dropping_the_stored_version_of_a_crd_is_a_rejected_apply() {
+fn dropping_the_stored_version_of_a_crd_is_a_rejected_apply() {
     let stored = crd("{name: v1beta1, served: true, storage: true}");
     assert_eq!(
         edit(&stored, &crd("{name: v1, served: true, storage: true}")).consequences(),

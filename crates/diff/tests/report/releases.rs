@@ -73,7 +73,7 @@ fn upgrade_hooks_are_named_when_the_release_is_upgraded() {
 }
 
 #[test]
-fn l24_a_changed_install_hook_is_not_applied() {
+fn a_changed_install_hook_is_not_applied() {
     let side = |image| [release("1.0.0", "", &hook("post-install", image))];
     assert_eq!(
         diff(side("a"), side("b")).consequences(),
@@ -82,7 +82,7 @@ fn l24_a_changed_install_hook_is_not_applied() {
 }
 
 #[test]
-fn l24_a_charts_crds_follow_the_releases_policy() {
+fn a_charts_crds_follow_the_releases_policy() {
     let side = |spec, manifests: &str| [release("1.0.0", spec, manifests).each_object(|it| it.role = Role::ChartCrd)];
     let is_skipped = |spec, old: &str| !diff(side(spec, old), side(spec, &crd("{name: v1}"))).consequences().is_empty();
     assert!(is_skipped("", &crd("")) && is_skipped("", "") && is_skipped("upgrade: {crds: Create}", &crd("")));
@@ -100,7 +100,7 @@ fn an_object_that_flux_creates_only_once_is_not_updated() {
 }
 
 #[test]
-fn l19_another_chart_or_release_name_reinstalls_the_release() {
+fn another_chart_or_release_name_reinstalls_the_release() {
     let till = |spec| release("1.0.0", spec, &claim("", ""));
     let renamed = |spec| [till(spec).chart(|release| release.chart = "register".into())];
     let consequences = diff([till("")], renamed("")).consequences();
@@ -115,7 +115,7 @@ fn l19_another_chart_or_release_name_reinstalls_the_release() {
 }
 
 #[test]
-fn c12_an_edit_to_a_local_chart_needs_a_new_version_to_roll_out() {
+fn an_edit_to_a_local_chart_needs_a_new_version_to_roll_out() {
     let local = |version, strategy: &str, image| -> [Producer; 1] {
         let spec = format!("chart: {{spec: {{chart: ./charts/till, {strategy}}}}}");
         [release(version, &spec, &deployment(image)).chart(|it| it.is_local = true).edited("charts/till/values.yaml")]

@@ -32,7 +32,7 @@ fn a_deleted_claim_loses_data_unless_its_class_retains_the_volume() {
 }
 
 #[test]
-fn l17_an_object_is_deleted_orphaned_or_kept_by_an_annotation() {
+fn an_object_is_deleted_orphaned_or_kept_by_an_annotation() {
     let removal =
         |spec, metadata| diff([kustomization("till", &claim(metadata, ""))], [kustomization_with("till", spec, "")]);
     assert_contains(&removal("prune: true", "").consequences()[0], "data-loss");
@@ -114,7 +114,7 @@ fn a_stateful_set_loses_data_as_its_retention_policy_says() {
 }
 
 #[test]
-fn l18_objects_that_change_owner_are_one_change_with_a_warning() {
+fn objects_that_change_owner_are_one_change_with_a_warning() {
     let side = |name, spec| {
         let labels = format!("labels: {{kustomize.toolkit.fluxcd.io/name: {name}}}");
         under_root([kustomization_with(name, spec, &(claim(&labels, "") + &annotated("Service", "till", &labels, "")))])
@@ -131,7 +131,7 @@ fn l18_objects_that_change_owner_are_one_change_with_a_warning() {
 }
 
 #[test]
-fn l18_a_release_that_changes_owner_endangers_its_volumes() {
+fn a_release_that_changes_owner_endangers_its_volumes() {
     let till = release("1.0.0", "", &claim("", ""));
     let side = |name| [kustomization(name, "").parent_of(&till), till.clone()];
     assert_contains(

@@ -15,7 +15,7 @@ fn a_workload_restarts_when_its_pod_template_changes() {
 }
 
 #[test]
-fn d9_a_changed_checksum_is_a_restart_without_its_hashes() {
+fn a_changed_checksum_is_a_restart_without_its_hashes() {
     for key in ["checksum/config", "configmap-checksum", "shop.example/config-hash"] {
         let hashes = ["a", "b"].map(|digit| digit.repeat(64));
         let [old, new] = hashes.each_ref().map(|hash| workload("", &format!("annotations: {{{key}: {hash}}}"), ""));

@@ -21,7 +21,7 @@ fn rotate(template: &str) -> Report {
 }
 
 #[test]
-fn d1_a_secret_shows_its_keys_and_no_value() {
+fn a_secret_shows_its_keys_and_no_value() {
     let old = secret("data: {password: aHVudGVy, gone: Z29uZXI=, same: c3RlYWR5}");
     let new = secret("data: {password: c3dvcmRmaXNo, url: ZnJlc2g=, same: c3RlYWR5}");
     let report = edit(&old, &new);
@@ -36,7 +36,7 @@ fn d1_a_secret_shows_its_keys_and_no_value() {
 }
 
 #[test]
-fn d2_a_change_to_string_data_survives_masking() {
+fn a_change_to_string_data_survives_masking() {
     let report =
         edit(&secret("stringData: {a: hunter, b: swordfish}"), &secret("stringData: {a: swordfish, b: hunter}"));
     assert_eq!(report.verdict().outcome, Outcome::Changed);
@@ -46,7 +46,7 @@ fn d2_a_change_to_string_data_survives_masking() {
 }
 
 #[test]
-fn d3_annotations_that_copy_a_secret_are_dropped_or_masked() {
+fn annotations_that_copy_a_secret_are_dropped_or_masked() {
     let copied = |value: &str| {
         let copy = format!(r#"'{{"data":{{"a":"{value}"}},"kind":"Secret"}}'"#);
         let metadata = format!(
@@ -61,7 +61,7 @@ fn d3_annotations_that_copy_a_secret_are_dropped_or_masked() {
 }
 
 #[test]
-fn d4_a_malformed_secret_is_named_by_its_keys_only() {
+fn a_malformed_secret_is_named_by_its_keys_only() {
     let report =
         edit("", &secret("data: {bad: hunter!, deep: {swordfish: 1}, fine: ZmluZQ==}, stringData: {pin: 918273}"));
     assert_eq!(
@@ -75,7 +75,7 @@ fn d4_a_malformed_secret_is_named_by_its_keys_only() {
 }
 
 #[test]
-fn d5_a_secret_is_masked_wherever_it_lands() {
+fn a_secret_is_masked_wherever_it_lands() {
     let report = rotate(&deployment("env: [{name: URL, value: 'db://app:$SECRET@db'}], args: [--token=$SECRET]"));
     report.assert_shows("containers[app].env[URL].value   secret value changed");
     assert_never_shows(&report, &["hunter", "swordfish"]);
@@ -99,7 +99,7 @@ fn d5_a_secret_is_masked_wherever_it_lands() {
 }
 
 #[test]
-fn d5_only_the_secret_lines_of_a_file_are_masked() {
+fn only_the_secret_lines_of_a_file_are_masked() {
     let file = |level| config_map("a", &format!(r#"conf: "level={level}\n  $SECRET\nport=80\n""#));
     let report = diff([substituted(&file("info"), "hu\\nter")], [substituted(&file("debug"), "hu\\nter")]);
     report.assert_shows(

@@ -71,7 +71,7 @@ impl Rendering {
                 .map(|(id, _)| id.clone()),
         );
         let unread_files: Vec<_> =
-            renderer.unread(change.changed_files, [&base, &head]).into_iter().map(String::from).collect();
+            renderer.unread(change.base.changed_files(), [&base, &head]).into_iter().map(String::from).collect();
         let changed_files = |world: &World, other: &World| -> HashMap<_, _> {
             selected.iter().map(|id| (shown_id(world, id), renderer.changed_files(id, world, other))).collect()
         };

@@ -17,12 +17,12 @@ use crate::{Cluster, Renderer, Revision};
 
 /// Two revisions to render side by side. A cluster may be absent from one of them.
 pub struct Change<'c> {
+    /// From [`Revision::base`] of the head.
     pub base: Arc<Revision>,
     pub head: Arc<Revision>,
     pub base_cluster: Option<Arc<Cluster>>,
     pub head_cluster: Option<Arc<Cluster>>,
-    /// Every path that differs between the revisions.
-    pub changed_files: &'c [String],
+
     pub coverage: Coverage,
     /// Of the releases that the change reaches, those to render.
     pub wanted: &'c dyn Fn(&ObjectId) -> bool,
@@ -115,10 +115,10 @@ impl Renderer {
                 || wake(&|world, other| {
                     let may_have_hidden_reader = have_different_inputs(world, other)
                         || self
-                            .unread(change.changed_files, [world, other])
+                            .unread(change.base.changed_files(), [world, other])
                             .iter()
                             .any(|file| could_be_read(file, world));
-                    match may_have_hidden_reader || !change.changed_files.is_empty() {
+                    match may_have_hidden_reader || !change.base.changed_files().is_empty() {
                         true => self.possible_emitters(world, may_have_hidden_reader),
                         false => Ids::new(),
                     }
@@ -263,8 +263,7 @@ fn could_be_read(file: &str, world: &World) -> bool {
     let files: &Files = &world.revision.files;
     let is_yaml = [".yaml", ".yml", ".json"].iter().any(|extension| file.ends_with(extension));
     let is_manifest = is_yaml && files.read(file).is_ok_and(|bytes| memchr::memmem::find(&bytes, b"kind").is_some());
-    let mut directories =
-        std::iter::successors(Some(file), |below| (!below.is_empty()).then(|| path::parent(below))).skip(1);
+    let mut directories = path::ancestors(file).skip(1);
     let has_reader = |directory: &str| {
         let mut markers = forelook_kustomize::FILE_NAMES.iter().chain(&["Chart.yaml"]);
         markers.any(|name| files.kind(&path::child(directory, name)) == Ok(Some(Kind::File)))

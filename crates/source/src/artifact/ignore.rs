@@ -37,11 +37,13 @@ pub struct Ignoring {
     has_own_rules: OnceLock<Result<bool, Error>>,
     /// For each excluded directory that was asked about, whether something in it is included again.
     is_revived: Memo<bool>,
+    kinds: Memo<Option<Kind>>,
 }
 
 /// The rules of one ignore file, and those of the directories above it.
 struct Scope {
-    directory: String,
+    /// How many names lead to its directory.
+    depth: usize,
     rules: Vec<Rule>,
     outer: Option<Arc<Scope>>,
 }
@@ -49,8 +51,8 @@ struct Scope {
 impl Ignoring {
     pub fn view(files: Files, ignore_files: IgnoreFiles, spec_ignore: &str) -> Files {
         let from_spec = patterns::parse(spec_ignore, "`spec.ignore`");
-        let (scopes, is_revived) = Default::default();
-        Files::new(Self { files, ignore_files, from_spec, scopes, has_own_rules: OnceLock::new(), is_revived })
+        let (scopes, is_revived, kinds) = Default::default();
+        Files::new(Self { files, ignore_files, from_spec, scopes, has_own_rules: OnceLock::new(), is_revived, kinds })
     }
 
     fn tree(&self) -> &dyn Tree {
@@ -74,7 +76,7 @@ impl Ignoring {
             Ok(if rules.is_empty() {
                 outer
             } else {
-                Some(Arc::new(Scope { directory: directory.into(), rules, outer }))
+                Some(Arc::new(Scope { depth: path::ancestors(directory).count() - 1, rules, outer }))
             })
         })
     }
@@ -104,13 +106,13 @@ impl Ignoring {
         let is_directory = kind == Kind::Directory;
         let innermost = self.scope(path::parent(path))?;
         let mut scopes = std::iter::successors(innermost.as_deref(), |scope| scope.outer.as_deref());
-        let in_files =
-            || scopes.find_map(|scope| last_match(&scope.rules, path::strip(&scope.directory, path)?, is_directory));
-        let mut rule = last_match(&self.from_spec, path, is_directory).or_else(in_files);
+        let names: Vec<&str> = path.split('/').collect();
+        let in_files = || scopes.find_map(|scope| last_match(&scope.rules, &names[scope.depth..], is_directory));
+        let mut rule = last_match(&self.from_spec, &names, is_directory).or_else(in_files);
         if rule.is_none() && self.ignore_files != IgnoreFiles::RootOnly {
-            rule = last_match(&VERSION_CONTROL, path, is_directory);
+            rule = last_match(&VERSION_CONTROL, &names, is_directory);
             if rule.is_none() && innermost.is_none() && self.from_spec.is_empty() {
-                rule = last_match(&DEFAULTS, path, is_directory);
+                rule = last_match(&DEFAULTS, &names, is_directory);
                 if rule.is_some() && self.has_own_rules()? {
                     rule = None;
                 }
@@ -135,10 +137,10 @@ impl Ignoring {
 
 impl Tree for Ignoring {
     fn kind(&self, path: &str) -> Result<Option<Kind>, Error> {
-        match self.tree().kind(path)? {
+        self.kinds.get(path, || match self.tree().kind(path)? {
             Some(kind) if path.is_empty() || self.is_kept(path, kind)? => Ok(Some(kind)),
             _ => Ok(None),
-        }
+        })
     }
 
     fn read(&self, path: &str) -> Result<Bytes, Error> {

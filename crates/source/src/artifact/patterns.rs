@@ -5,6 +5,8 @@ use forelook_golang::glob::Glob;
 
 pub const IGNORE_FILE: &str = ".sourceignore";
 
+const SPECIAL: [char; 4] = ['*', '?', '[', '\\'];
+
 pub struct Rule {
     pub is_exception: bool,
     is_for_directories: bool,
@@ -21,6 +23,8 @@ enum Part {
     Empty,
     AnyDepth,
     Name(String),
+    /// `*` and then plain text, as most of the default rules are.
+    Ending(String),
     Glob(Glob),
     /// A malformed pattern matches nothing.
     Never,
@@ -32,7 +36,8 @@ impl Part {
             "" => Self::Empty,
             "**" if is_anchored => Self::AnyDepth,
             _ if is_anchored && text.contains("**") => Self::Never,
-            _ if text.contains(['*', '?', '[', '\\']) => Glob::new(text).map_or(Self::Never, Self::Glob),
+            _ if text.strip_prefix('*').is_some_and(|rest| !rest.contains(SPECIAL)) => Self::Ending(text[1..].into()),
+            _ if text.contains(SPECIAL) => Glob::new(text).map_or(Self::Never, Self::Glob),
             _ => Self::Name(text.into()),
         }
     }
@@ -40,6 +45,7 @@ impl Part {
     fn matches(&self, name: &str) -> bool {
         match self {
             Self::Name(expected) => expected == name,
+            Self::Ending(ending) => name.ends_with(ending),
             Self::Glob(glob) => glob.matches(name),
             Self::Empty | Self::AnyDepth | Self::Never => false,
         }
@@ -52,9 +58,9 @@ pub fn parse(text: &str, place: &str) -> Vec<Rule> {
     rules.map(|(text, line)| Rule::parse(text, place, line)).collect()
 }
 
-/// The last rule that matches, which is the one that decides.
-pub fn last_match<'r>(rules: &'r [Rule], path: &str, is_directory: bool) -> Option<&'r Rule> {
-    rules.iter().rev().find(|rule| rule.matches(path, is_directory))
+/// The last rule that matches the path of these `names`, which is the one that decides.
+pub fn last_match<'r>(rules: &'r [Rule], names: &[&str], is_directory: bool) -> Option<&'r Rule> {
+    rules.iter().rev().find(|rule| rule.matches(names, is_directory))
 }
 
 impl Rule {
@@ -74,9 +80,9 @@ impl Rule {
         }
     }
 
-    /// `path` is relative to the rule's own directory. A rule that matches a directory matches all that is under it.
-    fn matches(&self, path: &str, is_directory: bool) -> bool {
-        let mut names = path.split('/');
+    /// `names` start at the rule's own directory. A rule that matches a directory matches all that is under it.
+    fn matches(&self, names: &[&str], is_directory: bool) -> bool {
+        let mut names = names.iter();
         let mut has_matched = false;
         let mut may_skip = !self.is_anchored;
         for part in &self.parts {

@@ -32,7 +32,9 @@ pub fn fetch(
         other => other?.1,
     };
     let rules = patterns::parse(&format!("{}\n{}", String::from_utf8_lossy(&own_rules), bucket.ignore), "");
-    let is_ignored = |key| patterns::last_match(&rules, key, false).is_some_and(|rule| !rule.is_exception);
+    let is_ignored = |key: &str| {
+        patterns::last_match(&rules, &Vec::from_iter(key.split('/')), false).is_some_and(|rule| !rule.is_exception)
+    };
     let objects: Vec<_> = listing
         .iter()
         .filter(|Object { key, .. }| !key.ends_with('/') && key != IGNORE_FILE && !is_ignored(key))

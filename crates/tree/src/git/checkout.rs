@@ -6,6 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use gix::ObjectId;
 use gix::index::entry::{Flags, Mode};
+use gix::objs::WriteTo;
+use gix::objs::tree::EntryKind;
 
 use super::{Repository, git_error};
 use crate::directory::Directory;
@@ -21,6 +23,7 @@ pub(super) struct Checkout {
     ignores: Mutex<Option<gix::worktree::Stack>>,
     listings: Memo<Listing>,
     contents: Memo<(Bytes, ObjectId)>,
+    tree_ids: Memo<Option<ObjectId>>,
     submodules: Memo<Option<Arc<Checkout>>>,
     submodule_paths: Vec<String>,
 }
@@ -43,6 +46,7 @@ impl Checkout {
             ignores: Mutex::default(),
             listings: Memo::default(),
             contents: Memo::default(),
+            tree_ids: Memo::default(),
             submodules: Memo::default(),
         })
     }
@@ -141,6 +145,38 @@ impl Checkout {
         })
     }
 
+    fn blob_id(&self, path: &str) -> Option<ObjectId> {
+        let known = self.contents.known(path).map(|(_, id)| id).or_else(|| self.untouched(path));
+        known.or_else(|| Some(self.content(path).ok()?.1))
+    }
+
+    /// The tree that a commit would store for a directory of tracked files. With it, a base need not be read there.
+    fn tree_id(&self, directory: &str) -> Result<Option<ObjectId>, Error> {
+        self.tree_ids.get(directory, || {
+            if self.submodule_paths.iter().any(|root| path::contains(root, directory)) {
+                return Ok(None);
+            }
+            let mut tree = gix::objs::Tree::empty();
+            for entry in self.list(directory)?.iter() {
+                let path = path::child(directory, &entry.name);
+                let stored = match entry.kind {
+                    Kind::Directory => self.tree_id(&path)?.map(|id| (EntryKind::Tree.into(), id)),
+                    Kind::Symlink => self.blob_id(&path).map(|id| (EntryKind::Link.into(), id)),
+                    Kind::File => (self.tracked(&path).filter(|tracked| tracked.mode != Mode::SYMLINK))
+                        .and_then(|tracked| tracked.mode.to_tree_entry_mode().zip(self.blob_id(&path))),
+                };
+                let Some((mode, oid)) = stored else { return Ok(None) };
+                tree.entries.push(gix::objs::tree::Entry { mode, filename: (*entry.name).into(), oid });
+            }
+            tree.entries.sort();
+            let mut bytes = Vec::new();
+            tree.write_to(&mut bytes).map_err(git_error)?;
+            gix::objs::compute_hash(self.index.object_hash(), gix::objs::Kind::Tree, &bytes)
+                .map(Some)
+                .map_err(git_error)
+        })
+    }
+
     /// What `git add` would store for these bytes.
     fn cleaned(&self, path: &str, bytes: &[u8]) -> Result<Bytes, Error> {
         let git = self.repository.lock();
@@ -177,8 +213,8 @@ impl Tree for Checkout {
     }
 
     fn content_id(&self, path: &str) -> Option<ContentId> {
-        let known = self.contents.known(path).map(|(_, id)| id).or_else(|| self.untouched(path));
-        known.or_else(|| Some(self.content(path).ok()?.1)).map(ContentId)
+        let id = if self.kind(path).ok()?? == Kind::Directory { self.tree_id(path).ok()? } else { self.blob_id(path) };
+        id.map(ContentId)
     }
 
     fn is_submodule(&self, directory: &str) -> bool {
