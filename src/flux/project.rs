@@ -82,7 +82,7 @@ impl<'o> Project<'o> {
         let mut warnings = Vec::new();
         let mut head = Revision::new(checkout.files.clone(), checkout.remotes());
         let sources = Sources::new(source_settings.clone());
-        let base = open_base(options, &checkout, &head, baseline, &sources, &mut warnings)?;
+        let base = open_base(options, &checkout, &mut head, baseline, &sources, &mut warnings)?;
 
         let own_settings = Settings::read(&checkout.files)?;
         let settings = match &base {
@@ -208,12 +208,12 @@ fn build_id() -> String {
 fn open_base(
     options: &FluxOptions,
     head: &Checkout,
-    head_revision: &Revision,
+    head_revision: &mut Revision,
     baseline: Baseline,
     sources: &Sources,
     warnings: &mut Vec<Warning>,
 ) -> anyhow::Result<Option<BaseSide>> {
-    let side = |files: &Files, label, directory| {
+    let mut side = |files: &Files, label, directory| {
         Ok(Some(BaseSide { revision: Arc::new(head_revision.base(files)?), label, directory }))
     };
     let revision = options.base.as_deref().filter(|revision| !revision.is_empty());

@@ -1,6 +1,10 @@
 //! Whole commands, in one test binary. Edge cases belong to the libraries' tests.
 
+mod base;
+mod build;
 mod cache;
+mod diff;
+mod example;
 mod kustomize;
 mod support;
 mod template;

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use forelook_object::{ObjectId, Origin};
+use forelook_source::artifact;
 use forelook_tree::{Changes, Files};
 use forelook_yaml::Value;
 
-use crate::flux::source::Opened;
+use crate::flux::source::Origin::WorkingTree;
+use crate::flux::source::{Opened, Source};
 
 /// One state of the repository.
 pub struct Revision {
@@ -16,8 +18,10 @@ pub struct Revision {
     pub(crate) remotes: Vec<String>,
     pub(crate) local_sources: Vec<Replacement>,
     pub(crate) opened: Opened,
-    /// For a base, where it differs from its head.
+    /// Where it differs from the revision that it is compared with.
     changes: Arc<Changes>,
+    /// Whether the two are known to leave the same paths out of a source.
+    has_same_ignore_rules: bool,
 }
 
 pub(crate) struct Replacement {
@@ -29,17 +33,33 @@ pub(crate) struct Replacement {
 impl Revision {
     /// `remotes` are the URLs under which a GitRepository means these very files.
     pub fn new(files: Files, remotes: Vec<String>) -> Self {
-        Self { files, remotes, local_sources: Vec::new(), opened: Opened::default(), changes: Arc::default() }
+        Self {
+            files,
+            remotes,
+            local_sources: Vec::new(),
+            opened: Opened::default(),
+            changes: Arc::default(),
+            has_same_ignore_rules: false,
+        }
     }
 
-    /// The base that this revision is to be compared with.
-    pub fn base(&self, files: &Files) -> Result<Self, forelook_tree::Error> {
+    /// The base that this revision is to be compared with. A [`crate::Renderer`] must be given no third.
+    pub fn base(&mut self, files: &Files) -> Result<Self, forelook_tree::Error> {
         let changes = Arc::new(Changes::between(files, &self.files)?);
         let files = changes.sharing(files, &self.files);
-        Ok(Self { changes, ..Self::new(files, self.remotes.clone()) })
+        let has_same_ignore_rules = !artifact::might_change_ignore_rules(&changes, &self.files)?;
+        (self.changes, self.has_same_ignore_rules) = (changes.clone(), has_same_ignore_rules);
+        Ok(Self { changes, has_same_ignore_rules, ..Self::new(files, self.remotes.clone()) })
     }
 
-    /// For a base, every path that differs in its head.
+    /// Whether `path` of `source` might read differently in the revision that this is compared with.
+    pub(crate) fn might_differ(&self, source: &Source, path: &str) -> bool {
+        let keeps_paths =
+            matches!(source, Source::Artifact { origin: WorkingTree, includes, .. } if includes.is_empty());
+        !keeps_paths || !self.has_same_ignore_rules || self.changes.touch(path)
+    }
+
+    /// Every path that differs in the revision that this is compared with.
     pub fn changed_files(&self) -> &[String] {
         self.changes.files()
     }

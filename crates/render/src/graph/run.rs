@@ -220,9 +220,12 @@ impl Renderer {
     pub(crate) fn reads_alike(&self, work: &Work, footprint: Option<&Footprint>, revision: &Revision) -> bool {
         let Some(source) = work.task.as_ref().ok().and_then(Task::local_source) else { return true };
         let files = source.open(&mut self.context(revision)).ok();
-        footprint
-            .zip(files)
-            .is_some_and(|(footprint, files)| footprint.reads.differences(&footprint.files, &files).is_empty())
+        footprint.zip(files).is_some_and(|(footprint, files)| {
+            footprint
+                .reads
+                .differences_among(&footprint.files, &files, |path| revision.might_differ(source, path))
+                .is_empty()
+        })
     }
 
     fn run(&self, work: &Work, revision: &Revision) -> Run {

@@ -2,6 +2,7 @@
 //!
 //! A step that needs a chart or the network sleeps until it is selected, or until it might matter to one that is.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -9,9 +10,12 @@ use foldhash::HashSet;
 use forelook_object::ObjectId;
 use forelook_tree::{Files, Kind, path};
 
+use super::index::Provided;
+use super::inputs::Inputs;
 use super::outcome::Rendering;
 use super::run::Footprint;
 use super::world::{Step, World};
+use crate::flux::chart::ChartPlan;
 use crate::flux::{Task, dependencies, kinds};
 use crate::{Cluster, Renderer, Revision};
 
@@ -113,7 +117,7 @@ impl Renderer {
                     false => Ids::new(),
                 })
                 || wake(&|world, other| {
-                    let may_have_hidden_reader = have_different_inputs(world, other)
+                    let may_have_hidden_reader = different_inputs(world, other).next().is_some()
                         || self
                             .unread(change.base.changed_files(), [world, other])
                             .iter()
@@ -136,24 +140,30 @@ impl Renderer {
         let task = step.work.task.as_ref().ok().filter(|task| task.local_source().is_some())?;
         match (&step.run, task) {
             (Some(run), _) => run.footprint.clone(),
-            (None, Task::Release(release)) => {
-                let mut context = self.context(&world.revision);
-                _ = release.chart.load_local(&mut context);
-                context.footprint
-            }
+            (None, Task::Release(release)) => self.chart_footprint(&release.chart, world),
             (None, _) => None,
         }
     }
 
     fn selected(&self, base: &World, head: &World, coverage: Coverage) -> Ids {
-        let is_same = |old: &Step, new: &Step| match (&old.run, &new.run) {
+        let inputs = LazyCell::new(|| Vec::from_iter(different_inputs(base, head).chain(different_inputs(head, base))));
+        let has_sleepers = base.sleepers().chain(head.sleepers()).next().is_some();
+        let is_same = |id: &ObjectId, old: &Step, new: &Step| match (&old.run, &new.run) {
             _ if old.work != new.work => false,
+            // It has no task to compare, and would have one if a sleeping step provided what it lacks.
+            _ if has_sleepers && old.is_stuck() => {
+                let could_use =
+                    |input: &&ObjectId| input.namespace == id.namespace || old.lookups.asked.contains(input);
+                old.declaration.value == new.declaration.value
+                    && !inputs.iter().any(could_use)
+                    && self.chart_reads_alike(id, old, base, head)
+            }
             (Some(old), Some(new)) => Arc::ptr_eq(old, new),
             _ => self.reads_alike(&old.work, self.footprint(base, old).as_deref(), &head.revision),
         };
         let mut selected = Ids::new();
         for (id, old) in &base.steps {
-            selected.extend(head.steps.get(id).filter(|new| !is_same(old, new)).map(|_| id.clone()));
+            selected.extend(head.steps.get(id).filter(|new| !is_same(id, old, new)).map(|_| id.clone()));
         }
         // What is missing only because its parent fails on the other side is withheld, so it need not be rendered.
         for (world, other) in [(base, head), (head, base)] {
@@ -174,6 +184,21 @@ impl Renderer {
             );
         }
         selected
+    }
+
+    /// Whether a release that cannot be planned as a whole would at least load the same chart on both sides.
+    fn chart_reads_alike(&self, id: &ObjectId, step: &Step, base: &World, head: &World) -> bool {
+        let mut inputs = Inputs { world: base, alters_secrets: false, lookups: Default::default() };
+        let plan = ChartPlan::of_release(id, &step.declaration.value["spec"], &mut inputs);
+        let Some(chart) = plan.ok().filter(|chart| chart.source.is_local()) else { return true };
+        let [old, new] = [base, head].map(|world| self.chart_footprint(&chart, world));
+        old.as_ref().map(Arc::as_ptr) == new.as_ref().map(Arc::as_ptr)
+    }
+
+    fn chart_footprint(&self, chart: &ChartPlan, world: &World) -> Option<Arc<Footprint>> {
+        let mut context = self.context(&world.revision);
+        _ = chart.load_local(&mut context);
+        context.footprint
     }
 
     /// The files that the step reads in `world` and that differ in `other`.
@@ -247,15 +272,16 @@ fn possible_providers(world: &World, selected: &Ids) -> Ids {
 
 /// Every sleeping step, if a selected one is about to fail for want of an input.
 fn last_resort(world: &World, selected: &Ids) -> Ids {
-    let is_failing = feeding(world, selected).iter().any(|step| step.work.task.is_err() && step.lacks_required());
+    let is_failing = feeding(world, selected).iter().any(|step| step.is_stuck());
     world.sleepers().filter(|_| is_failing).map(|(id, _)| id.clone()).collect()
 }
 
-fn have_different_inputs(world: &World, other: &World) -> bool {
-    let differs = |(id, provided): (&ObjectId, &super::index::Provided)| {
+/// The sources, ConfigMaps and Secrets of `world` that `other` lacks or has otherwise.
+fn different_inputs<'w>(world: &'w World, other: &'w World) -> impl Iterator<Item = &'w ObjectId> {
+    let differs = |(id, provided): &(&ObjectId, &Provided)| {
         kinds::is_input(id) && other.index.get(id).is_none_or(|other| other.object.value != provided.object.value)
     };
-    world.index.iter().any(differs)
+    world.index.iter().filter(differs).map(|(id, _)| id)
 }
 
 /// Whether a Kustomization or chart that has not come to light could read `file`.

@@ -59,6 +59,11 @@ impl Step {
         !self.is_suspended() && self.run.as_ref().is_some_and(|run| run.result.is_err())
     }
 
+    /// Whether it cannot even be planned, for want of an input.
+    pub fn is_stuck(&self) -> bool {
+        self.work.task.is_err() && self.lacks_required()
+    }
+
     pub fn lacks_required(&self) -> bool {
         self.lookups.absent.iter().any(|(_, need)| *need == Need::Required)
     }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use forelook_tree::{Bytes, ContentId, Error, Files, Kind, Listing, Memo, Tree, path};
+use forelook_tree::{Bytes, Changes, ContentId, Error, Files, Kind, Listing, Memo, Tree, path};
 
 use super::patterns::{self, IGNORE_FILE, Rule, last_match};
 
@@ -19,6 +19,27 @@ static DEFAULTS: LazyLock<Vec<Rule>> = LazyLock::new(|| {
 
 fn built_in(rules: &str) -> Vec<Rule> {
     patterns::parse(&rules.replace(' ', "\n"), "")
+}
+
+/// Whether `changes` touch an ignore file, or `files` has one that is a link and so may lead to any changed file.
+pub fn might_change_ignore_rules(changes: &Changes, files: &Files) -> Result<bool, Error> {
+    Ok(changes.files().iter().any(|file| path::file_name(file) == IGNORE_FILE)
+        || any_ignore_file(&**files.tree(), |_, kind| Ok(kind == Kind::Symlink))?)
+}
+
+/// Whether the ignore file of any directory `passes`.
+fn any_ignore_file(tree: &dyn Tree, passes: impl Fn(&str, Kind) -> Result<bool, Error>) -> Result<bool, Error> {
+    let mut pending = vec![String::new()];
+    while let Some(directory) = pending.pop() {
+        for entry in tree.list(&directory)?.iter() {
+            if entry.kind == Kind::Directory && &*entry.name != ".git" {
+                pending.push(path::child(&directory, &entry.name));
+            } else if &*entry.name == IGNORE_FILE && passes(&directory, entry.kind)? {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,19 +104,7 @@ impl Ignoring {
 
     /// The one question that takes a walk of the whole tree. It is asked only about what a default rule matches.
     fn has_own_rules(&self) -> Result<bool, Error> {
-        let search = || {
-            let mut pending = vec![String::new()];
-            while let Some(directory) = pending.pop() {
-                for entry in self.tree().list(&directory)?.iter() {
-                    if entry.kind == Kind::Directory {
-                        pending.push(path::child(&directory, &entry.name));
-                    } else if &*entry.name == IGNORE_FILE && !self.rules_in(&directory)?.is_empty() {
-                        return Ok(true);
-                    }
-                }
-            }
-            Ok(false)
-        };
+        let search = || any_ignore_file(self.tree(), |directory, _| Ok(!self.rules_in(directory)?.is_empty()));
         self.has_own_rules
             .get_or_init(|| if self.ignore_files == IgnoreFiles::Unread { Ok(false) } else { search() })
             .clone()

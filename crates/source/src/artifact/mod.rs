@@ -15,6 +15,7 @@ use forelook_yaml::Value;
 pub use generate::generate;
 
 use self::clone::Cloned;
+pub use self::ignore::might_change_ignore_rules;
 use self::ignore::{IgnoreFiles, Ignoring};
 pub(crate) use self::mount::mount;
 use crate::Error;

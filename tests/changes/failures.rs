@@ -1,0 +1,58 @@
+use forelook_render::Coverage;
+use forelook_source::testing::{Response, Server};
+
+use crate::selection::two_apps;
+use crate::support::*;
+
+#[test]
+fn a_chart_that_the_head_cannot_have_breaks_the_release_and_deletes_nothing() {
+    let charts = Charts::serve();
+    let good = two_apps(&charts);
+    let bad = good.edited("apps/web/front.yaml", "1.0.0", "9.9.9");
+    let broken = changed(&good, &bad);
+    assert_eq!((broken.outcome(), broken.failures()), ("failed", vec!["broken front".into()]));
+    assert_eq!(broken.changes(), ["changed HelmRelease front"]);
+
+    let fixed = changed(&bad, &good);
+    assert_eq!((fixed.outcome(), fixed.failures()), ("changed", vec!["fixed front".into()]));
+    assert_eq!(fixed.changes(), ["changed HelmRelease front"]);
+}
+
+#[test]
+fn what_was_already_broken_does_not_fail_the_run() {
+    let charts = Charts::serve();
+    let base = two_apps(&charts).with("apps/jobs/bad.yaml", "kind: [");
+    let compared = changed(&base, &base.edited("apps/web/notes.yaml", "old", "new"));
+    assert_eq!((compared.outcome(), compared.failures()), ("changed", vec!["already-broken jobs".into()]));
+}
+
+#[test]
+fn a_broken_parent_withholds_all_that_is_beneath_it() {
+    let charts = Charts::serve();
+    let base = two_apps(&charts);
+    let compared = changed(&base, &base.without("apps/jobs.yaml"));
+    assert_eq!((compared.changes().len(), compared.failures()), (0, vec!["broken apps".into()]));
+}
+
+#[test]
+fn a_host_that_refuses_fails_the_run_only_for_a_release_that_the_change_reaches() {
+    let (charts, refusing) = (Charts::serve(), Server::start(|_| Response::status(401)));
+    let base = two_apps(&charts).edited("cluster/sources.yaml", &charts.0.host(), &refusing.host());
+    let reached = changed(&base, &base.edited("apps/web/front.yaml", "size: 1", "size: 2"));
+    assert_eq!((reached.outcome(), reached.failures()), ("failed", vec!["not-checked front".into()]));
+    assert_eq!(reached.changes(), ["changed HelmRelease front"]);
+    assert!(reached.report["failures"].items()[0]["host"].text().contains(&refusing.host()));
+
+    let elsewhere = compare(&base, &base.edited("apps/web/notes.yaml", "old", "new"), Coverage::Everything);
+    assert_eq!((elsewhere.outcome(), elsewhere.failures().len()), ("changed", 2));
+}
+
+#[test]
+fn removing_what_an_unchanged_release_needs_breaks_it() {
+    let charts = Charts::serve();
+    let base = two_apps(&charts);
+    assert_eq!(changed(&base, &base.without("cluster/shared.yaml")).failures(), ["broken worker"]);
+
+    let base = base.edited("apps/jobs/worker.yaml", "spec: {", "spec: {dependsOn: [{name: back}], ");
+    assert_eq!(changed(&base, &base.without("apps/web/back.yaml")).failures(), ["broken worker"]);
+}
