@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use forelook_yaml::Value;
+use forelook_yaml::{Value, indentation_of};
 
 use crate::error::{Result, fail};
 
@@ -18,6 +18,8 @@ pub const NESTING: usize = 1_000;
 pub const MERGED_ITEMS: usize = 5_000;
 /// The size in memory of all that a build reads, generates and copies.
 const MEBIBYTES: usize = 384;
+/// The spaces that would start its lines as YAML, which take no memory until then.
+const INDENTATION_MEBIBYTES: usize = 192;
 
 const ENTRY_SIZE: usize = 40;
 const ALLOCATION_SIZE: usize = 32;
@@ -47,6 +49,7 @@ pub struct Budget {
     kustomizations: Cell<usize>,
     objects: Cell<usize>,
     bytes: Cell<usize>,
+    indentation: Cell<usize>,
 }
 
 fn exceeds(counter: &Cell<usize>, amount: usize, limit: usize) -> bool {
@@ -79,6 +82,7 @@ impl Budget {
     /// Pays for a copy of `value` that is placed `depth` levels down.
     pub fn spend_on(&self, value: &Value, depth: usize) -> Result<()> {
         check_nesting(depth)?;
+        self.count_indentation(value.text(), depth)?;
         match value {
             Value::Str(text) | Value::Verbatim(text) => self.spend(text.len()),
             Value::List(items) => {
@@ -87,9 +91,19 @@ impl Budget {
             }
             Value::Map(map) => {
                 self.spend(ALLOCATION_SIZE + map.keys().map(|key| key.len() + ENTRY_SIZE).sum::<usize>())?;
-                map.values().try_for_each(|value| self.spend_on(value, depth + 1))
+                map.iter().try_for_each(|(key, value)| {
+                    self.count_indentation(key, depth)?;
+                    self.spend_on(value, depth + 1)
+                })
             }
             _ => Ok(()),
         }
+    }
+
+    fn count_indentation(&self, text: &str, depth: usize) -> Result<()> {
+        if exceeds(&self.indentation, indentation_of(text, depth), INDENTATION_MEBIBYTES << 20) {
+            fail!("the output passes the limit of {INDENTATION_MEBIBYTES} MiB of indentation");
+        }
+        Ok(())
     }
 }

@@ -69,15 +69,46 @@ fn indexes_follow_edits() {
         patch("{name: x.y}", "/byNewName", "1"),
         patch("{name: w7, namespace: default}", "/byOldName", "1"),
         patch("{labelSelector: id=i7}", "/byOldLabel", "1"),
+        patch("{annotationSelector: note=a}", "/tooEarly", "1"),
+        patch("{name: w9}", "/metadata/annotations", "{note: a}"),
+        patch("{annotationSelector: note=a}", "/byAnnotation", "1"),
     ];
     let kustomization = format!("resources: [a.yaml]\npatches:\n{}", patches.concat());
     let objects =
         built(files([("kustomization.yaml", kustomization), ("a.yaml", (0..42).map(object).collect())]), "").unwrap();
     let having = |field| (0..42).filter(|&n| objects[n].value.get(field).is_some()).collect::<Vec<_>>();
     assert_eq!(
-        ["seen", "byNewName", "byOldName", "byOldLabel"].map(having),
-        [vec![7, 40, 41], vec![7], vec![7], vec![]]
+        ["seen", "byNewName", "byOldName", "byOldLabel", "tooEarly", "byAnnotation"].map(having),
+        [vec![7, 40, 41], vec![7], vec![7], vec![], vec![], vec![9]]
     );
+}
+
+#[test]
+fn each_of_many_copies_of_a_base_refers_to_its_own_objects() {
+    let account = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}}";
+    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {serviceAccountName: a}}";
+    let renames = ["namePrefix: p@-", "nameSuffix: -s@", "namePrefix: p-\nnameSuffix: -s@"];
+    for rename in renames {
+        let copy = |n: usize| {
+            (
+                format!("{n}/kustomization.yaml"),
+                format!("resources: [../base]\n{}", rename.replace('@', &n.to_string())),
+            )
+        };
+        let all = (0..40).map(|n| format!("../{n},")).collect::<String>();
+        let fixed = [
+            ("top/kustomization.yaml".into(), format!("namePrefix: top-\nresources: [{all}]")),
+            ("base/kustomization.yaml".into(), "resources: [a.yaml]".into()),
+            ("base/a.yaml".into(), format!("{account}\n---\n{pod}")),
+        ];
+        let objects = built(files((0..40).map(copy).chain(fixed)), "top").unwrap();
+        let pods =
+            Vec::from_iter(objects.iter().map(|object| &object.value).filter(|value| value["kind"].text() == "Pod"));
+        assert_eq!(pods.len(), 40);
+        for pod in pods {
+            assert_eq!(pod["spec"]["serviceAccountName"].text(), pod["metadata"]["name"].text(), "{rename}");
+        }
+    }
 }
 
 #[test]
@@ -112,6 +143,11 @@ fn input_that_would_take_too_much_is_refused() {
         files([("kustomization.yaml", &*format!("resources: [a.yaml]\n{fields}")), ("a.yaml", object)])
     };
     assert_refused(with("", &format!("[{}]", "{a},".repeat(3_000_000))), "", "MiB of data");
+    let (open, close) = ("{a: ".repeat(400), "}".repeat(400));
+    for wide in [format!("[{}]", "1,".repeat(300_000)), "word ".repeat(300_000)] {
+        let object = format!("{{apiVersion: v1, kind: A, metadata: {{name: a}}, spec: {open}{wide}{close}}}");
+        assert_refused(with("", &object), "", "MiB of indentation");
+    }
     let deep_labels =
         format!("labels: [{{pairs: {{a: b}}, fields: [{{create: true, path: {}b}}]}}]", "b/".repeat(2000));
     assert_refused(with(&deep_labels, WIDGET), "", "levels of nesting");
@@ -131,7 +167,8 @@ fn growth_by_copying_is_refused() {
     let fill = format!("- {{op: add, path: /spec/a, value: {}}}\\n", "x".repeat(10_000));
     let doubling: String = (0..60).map(|n| format!("- {{op: copy, from: /spec, path: /spec/k{n}}}\\n")).collect();
     assert_refused(operations(fill + &doubling), "", "MiB of data");
-    assert_refused(operations("- {op: copy, from: /spec, path: /spec/a}\\n".repeat(1100)), "", "levels of nesting");
+    let deepening = (0..11).map(|n| format!("- {{op: copy, from: /spec, path: /spec{}}}\\n", "/a".repeat(1 << n)));
+    assert_refused(operations(deepening.collect()), "", "levels of nesting");
     let append_to_itself = "- {source: {fieldPath: spec.a}, targets: [{select: {}, fieldPaths: [spec.a], options: {delimiter: '-', index: -1}}]}\n";
     assert_refused(with(format!("replacements:\n{}", append_to_itself.repeat(40))), "", "MiB of data");
 }

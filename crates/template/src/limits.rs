@@ -55,6 +55,7 @@ pub(crate) struct Walk {
     depth: Cell<u32>,
     nodes: Cell<usize>,
     bytes: Cell<usize>,
+    indentation: Cell<usize>,
 }
 
 pub(crate) struct Level<'w>(&'w Walk);
@@ -85,8 +86,15 @@ impl Walk {
         check_text(self.bytes.get())
     }
 
+    /// Counts a string or key of the open node, as it would be written.
+    pub fn count_text(&self, text: &str) -> Result<(), Error> {
+        self.count_bytes(text.len())?;
+        self.indentation.update(|bytes| bytes + yaml::indentation_of(text, self.depth.get() as usize));
+        check_text(self.indentation.get())
+    }
+
     pub fn count_tree(&self, map: &yaml::Map) -> Result<(), Error> {
-        map.iter().try_for_each(|(key, value)| self.count_bytes(key.len()).and_then(|()| self.count_node(value)))
+        map.iter().try_for_each(|(key, value)| self.count_text(key).and_then(|()| self.count_node(value)))
     }
 
     pub fn count_node(&self, node: &yaml::Value) -> Result<(), Error> {
@@ -94,7 +102,7 @@ impl Walk {
         match node {
             yaml::Value::Map(map) => self.count_tree(map),
             yaml::Value::List(items) => items.iter().try_for_each(|item| self.count_node(item)),
-            _ => self.count_bytes(node.text().len()),
+            _ => self.count_text(node.text()),
         }
     }
 

@@ -159,3 +159,12 @@ fn oversized_and_overnested_charts_are_refused() {
     tree.insert("big", vec![0; 6 << 20]);
     assert!(Chart::from_directory(&forelook_tree::Files::new(tree), "").err().unwrap().message.contains("file size"));
 }
+
+#[test]
+fn the_indentation_of_a_deep_string_counts_as_output() {
+    let template = "{{ $v := repeat 1000000 .Values.piece }}{{ range 900 }}{{ $v = list $v }}{{ end }}{{ toYaml $v }}";
+    for values in [r#"piece: "a ""#, r#"piece: "a\n""#] {
+        let error = rendered(&chart(&[("templates/a.yaml", template)]), values, &options()).unwrap_err();
+        assert!(error.message.contains("limit exceeded on output size"), "{}", error.message);
+    }
+}

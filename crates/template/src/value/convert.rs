@@ -45,8 +45,9 @@ impl Value {
             Self::Float(number) => (*number).into(),
             Self::Complex(..) => return Err(Error::new("json: unsupported type: complex128")),
             Self::Text(text) => {
-                walk.count_bytes(text.len())?;
-                to_str(text).into()
+                let text = to_str(text);
+                walk.count_text(&text)?;
+                text.into()
             }
             Self::Bytes(bytes) => {
                 walk.count_bytes(bytes.len())?;
@@ -87,7 +88,7 @@ impl Dict {
         }
         let mut entries = ecow::EcoVec::with_capacity(self.len());
         for (key, value) in self.entries() {
-            walk.count_bytes(key.len())?;
+            walk.count_text(&key)?;
             entries.push((key, value.tree(walk)?));
         }
         Ok(yaml::Map::from_sorted(entries))

@@ -12,6 +12,7 @@ pub(crate) use scalars::ESCAPES;
 use crate::Value;
 
 const INDENT: usize = 2;
+const WIDTH: usize = 80;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Library {
@@ -56,6 +57,16 @@ pub(crate) fn push_spaces(out: &mut String, count: usize) {
     out.push_str(&SPACES[..count % SPACES.len()]);
 }
 
+/// About how many spaces will indent the lines of `text` when it is written `depth` levels down, at most.
+/// A small input can need a vast number, so a limit on output must count them.
+pub fn indentation_of(text: &str, depth: usize) -> usize {
+    // 0xA8 and 0xA9 end Unicode's line and paragraph separators.
+    let breaks = memchr::memchr3_iter(b'\n', 0xA8, 0xA9, text.as_bytes()).count();
+    let indent = depth * INDENT;
+    let folds = text.len() / WIDTH.saturating_sub(indent).max(2);
+    (1 + breaks + folds) * indent
+}
+
 /// As `sigs.k8s.io/yaml` marshals it, and so Helm's `toYaml` and `kustomize build`. It ends with a line break.
 pub fn to_yaml(value: &Value) -> String {
     let mut out = String::new();
@@ -65,7 +76,7 @@ pub fn to_yaml(value: &Value) -> String {
 
 /// Appends [`to_yaml`] to `out`.
 pub fn write_yaml(out: &mut String, value: &Value) {
-    Writer::new(out, Library::Kubernetes, 80).document(value);
+    Writer::new(out, Library::Kubernetes, WIDTH).document(value);
 }
 
 /// Like [`to_yaml`], but long strings stay on one line, which suits a line diff.
