@@ -1,21 +1,25 @@
-//! Indexes from names and labels to slots. Entries are only ever added, so a lookup gives candidates to be checked.
+//! Indexes from names, labels and annotations to slots. Entries are only ever added, so a lookup gives candidates to be checked.
 
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
-use forelook_yaml::Str;
+use forelook_yaml::{Str, Value};
 
 use crate::pattern::Piece;
 use crate::resource::Resource;
 use crate::scalar;
+
+/// Keys with their values.
+pub type Pairs<'a> = &'a [(&'a str, &'a str)];
 
 /// Each is built when it is first asked.
 #[derive(Debug, Clone, Default)]
 pub struct Indexes {
     by_name: Option<Slots>,
     by_label: Option<Slots>,
+    by_annotation: Option<Slots>,
     names_in_order: Option<BTreeSet<(Str, usize)>>,
 }
 
@@ -56,10 +60,26 @@ impl Slots {
     }
 
     fn add_labels(&mut self, slot: usize, resource: &Resource) {
-        for (key, value) in resource.value["metadata"]["labels"].entries() {
+        self.add_pairs(slot, &resource.value["metadata"]["labels"]);
+    }
+
+    fn add_annotations(&mut self, slot: usize, resource: &Resource) {
+        self.add_pairs(slot, &resource.value["metadata"]["annotations"]);
+    }
+
+    fn add_pairs(&mut self, slot: usize, pairs: &Value) {
+        for (key, value) in pairs.entries() {
             self.add(key, Some(&scalar::text(value)), slot);
         }
     }
+}
+
+fn rarest<'i>(index: &'i mut Option<Slots>, build: impl FnOnce() -> Slots, pairs: Pairs) -> Option<&'i [usize]> {
+    if pairs.is_empty() {
+        return None;
+    }
+    let index = &*index.get_or_insert_with(build);
+    pairs.iter().map(|(key, value)| index.get(key, Some(value))).min_by_key(|slots| slots.len())
 }
 
 fn names((slot, resource): (usize, &Resource)) -> impl Iterator<Item = (Str, usize)> {
@@ -71,6 +91,7 @@ impl Indexes {
     pub fn update(&mut self, slot: usize, resource: &Resource) {
         self.by_name.iter_mut().for_each(|index| index.add_names(slot, resource));
         self.by_label.iter_mut().for_each(|index| index.add_labels(slot, resource));
+        self.by_annotation.iter_mut().for_each(|index| index.add_annotations(slot, resource));
         self.names_in_order.iter_mut().for_each(|index| index.extend(names((slot, resource))));
     }
 
@@ -78,16 +99,11 @@ impl Indexes {
         self.by_name.get_or_insert_with(|| Slots::of(items, Slots::add_names)).get(name, namespace)
     }
 
-    /// Those with the rarest of the labels, or `None` if no label is given.
-    pub fn labelled<'a>(
-        &mut self,
-        items: &[Resource],
-        labels: impl Iterator<Item = (&'a str, &'a str)>,
-    ) -> Option<&[usize]> {
-        let mut labels = labels.peekable();
-        labels.peek()?;
-        let index = &*self.by_label.get_or_insert_with(|| Slots::of(items, Slots::add_labels));
-        labels.map(|(key, value)| index.get(key, Some(value))).min_by_key(|slots| slots.len())
+    /// Those with the rarest of the labels and annotations, or `None` if none is given.
+    pub fn marked(&mut self, items: &[Resource], labels: Pairs, annotations: Pairs) -> Option<&[usize]> {
+        let by_label = rarest(&mut self.by_label, || Slots::of(items, Slots::add_labels), labels);
+        let by_annotation = rarest(&mut self.by_annotation, || Slots::of(items, Slots::add_annotations), annotations);
+        by_label.into_iter().chain(by_annotation).min_by_key(|slots| slots.len())
     }
 
     /// Those with a name that fits one of the alternatives as far as its first `.*`.

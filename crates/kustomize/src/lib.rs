@@ -23,6 +23,7 @@ mod limits;
 mod loader;
 mod manifest;
 mod name_refs;
+mod namesakes;
 mod openapi;
 mod origin;
 mod patch;

@@ -9,13 +9,15 @@ use crate::error::{Error, Result, fail};
 use crate::field_spec::{Create, FieldSpec};
 use crate::id::{Gvk, NO_NAMESPACE};
 use crate::limits::Budget;
+use crate::namesakes::Namesakes;
 use crate::resource::{self, Resource};
+use crate::resources::SCAN_LIMIT;
 use crate::scalar::{self, Tag};
 
 /// Built once, so that each reference costs a lookup and not a scan.
 #[derive(Default)]
 struct Index {
-    by_former_name: HashMap<Str, Vec<usize>>,
+    by_former_name: HashMap<Str, Namesakes>,
     /// The same, split by present namespace, for the many objects that share a name across namespaces.
     by_former_name_in_namespace: HashMap<(Str, Str), Vec<usize>>,
     /// The present namespaces of the objects that started out in a namespace.
@@ -28,7 +30,7 @@ impl Index {
         for (slot, resource) in resources.iter().enumerate() {
             let namespace = Str::from(resource.id().effective_namespace());
             for id in resource.former_ids() {
-                let anywhere = index.by_former_name.entry(id.name.into()).or_default();
+                let anywhere = &mut index.by_former_name.entry(id.name.into()).or_default().slots;
                 if anywhere.last() != Some(&slot) {
                     anywhere.push(slot);
                     index
@@ -131,10 +133,7 @@ impl<'a> Referrer<'a> {
             Value::List(_) => fail!("expected a name, or a map with `name`, found a list"),
             Value::Map(map) => {
                 let Some(name) = map.get("name").map(scalar::text) else { fail!("expected a `name` here") };
-                let mut candidates = self.candidates(&name, kinds);
-                if let Some(namespace) = map.get("namespace").map(scalar::text) {
-                    self.keep_those_from(&namespace, &mut candidates);
-                }
+                let candidates = self.candidates(&name, map.get("namespace").map(scalar::text).as_deref(), kinds);
                 let Some(target) = self.choose(candidates, true)?.map(Resource::id) else { return Ok(()) };
                 resource::set_field(map, "name", target.name)?;
                 if target.namespace.is_empty() {
@@ -144,7 +143,7 @@ impl<'a> Referrer<'a> {
                 }
             }
             _ if scalar::is_null(place) => Ok(()),
-            _ => match self.choose(self.candidates(&scalar::text(place), kinds), false)? {
+            _ => match self.choose(self.candidates(&scalar::text(place), None, kinds), false)? {
                 Some(target) if target.id().name != scalar::text(place) => {
                     scalar::overwrite(place, target.id().name, Tag::Open)
                 }
@@ -153,27 +152,36 @@ impl<'a> Referrer<'a> {
         }
     }
 
-    /// The visible objects that once had `name` and each of `kinds`.
-    fn candidates(&self, name: &str, kinds: [&Gvk; 2]) -> Vec<&'a Resource> {
-        let Some(anywhere) = self.index.by_former_name.get(name) else { return Vec::new() };
-        let mut slots: Vec<usize> = match &self.visible {
-            None => anywhere.clone(),
-            Some(visible) => {
-                let within =
-                    |namespace: &Str| self.index.by_former_name_in_namespace.get(&(name.into(), namespace.clone()));
-                visible.iter().filter_map(within).flatten().copied().collect()
-            }
+    /// The visible objects that once had `name` and each of `kinds`, less some that [`Self::choose`] would pass over.
+    fn candidates(&self, name: &str, namespace: Option<&str>, kinds: [&Gvk; 2]) -> Vec<&'a Resource> {
+        let Some(namesakes) = self.index.by_former_name.get(name) else { return Vec::new() };
+        let within = |namespace: &Str| self.index.by_former_name_in_namespace.get(&(name.into(), namespace.clone()));
+        let visible = match &self.visible {
+            None => vec![&namesakes.slots],
+            Some(visible) => visible.iter().filter_map(within).collect(),
         };
-        slots.sort_unstable();
-        slots.dedup();
-        let had_kinds =
-            |candidate: &&Resource| kinds.iter().all(|kind| candidate.former_ids().any(|id| kind.selects_id(id)));
-        slots
-            .into_iter()
-            .map(|slot| &self.all[slot])
-            .filter(had_kinds)
-            .filter(|candidate| self.can_use(candidate))
-            .collect()
+        let fitting = |mut slots: Vec<usize>| {
+            slots.sort_unstable();
+            slots.dedup();
+            let fits = |candidate: &&Resource| {
+                kinds.iter().all(|kind| candidate.former_ids().any(|id| kind.selects_id(id)))
+                    && self.can_use(candidate)
+                    && namespace.is_none_or(|namespace| self.is_from(namespace, candidate))
+            };
+            Vec::from_iter(slots.into_iter().map(|slot| &self.all[slot]).filter(fits))
+        };
+        if visible.iter().map(|slots| slots.len()).sum::<usize>() > SCAN_LIMIT
+            && let Some(mut akin) = namesakes.akin_to(&self.resource.history, self.all)
+        {
+            akin.retain(|slot| visible.iter().any(|slots| slots.binary_search(slot).is_ok()));
+            let mut akin = fitting(akin);
+            akin.retain(|candidate| self.agrees_with(candidate, true));
+            // Otherwise a lone candidate wins, whatever its prefixes.
+            if !akin.is_empty() {
+                return akin;
+            }
+        }
+        fitting(visible.into_iter().flatten().copied().collect())
     }
 
     /// Another namespace is seen only through a subject that spells it out, and only its service accounts are.
@@ -185,27 +193,28 @@ impl<'a> Referrer<'a> {
     }
 
     /// `namespace` means where objects started out if any visible one did start there, and else where they are now.
-    fn keep_those_from(&self, namespace: &str, candidates: &mut Vec<&Resource>) {
+    fn is_from(&self, namespace: &str, candidate: &Resource) -> bool {
         let means_origin = self.index.destinations.get(namespace).is_some_and(|destinations| {
             self.visible.as_ref().is_none_or(|visible| visible.iter().any(|namespace| destinations.contains(namespace)))
         });
-        candidates.retain(|candidate| {
-            if means_origin { candidate.original_id() } else { candidate.id() }.effective_namespace() == namespace
-        });
+        if means_origin { candidate.original_id() } else { candidate.id() }.effective_namespace() == namespace
+    }
+
+    /// Whether the outer prefixes and suffixes of both are the same.
+    fn agrees_with(&self, other: &Resource, none_matches_any: bool) -> bool {
+        let agree = |a: &[Str], b: &[Str]| match a.is_empty() || b.is_empty() {
+            true => none_matches_any || a.len() == b.len(),
+            false => a.ends_with(b) || b.ends_with(a),
+        };
+        let (own, other) = (&self.resource.history, &other.history);
+        agree(&own.prefixes, &other.prefixes) && agree(&own.suffixes, &other.suffixes)
     }
 
     /// Of several candidates, prefers those that were given the referrer's own prefixes and suffixes.
     fn choose(&self, mut candidates: Vec<&'a Resource>, needs_namespace: bool) -> Result<Option<&'a Resource>> {
         for none_matches_any in [true, false] {
             if candidates.len() > 1 {
-                let (own, agree) =
-                    (&self.resource.history, |a: &[Str], b: &[Str]| match a.is_empty() || b.is_empty() {
-                        true => none_matches_any || a.len() == b.len(),
-                        false => a.ends_with(b) || b.ends_with(a),
-                    });
-                candidates.retain(|other| {
-                    agree(&own.prefixes, &other.history.prefixes) && agree(&own.suffixes, &other.history.suffixes)
-                });
+                candidates.retain(|other| self.agrees_with(other, none_matches_any));
             }
         }
         let Some(&first) = candidates.first() else { return Ok(None) };

@@ -7,12 +7,12 @@ use foldhash::fast::FixedState;
 use crate::context::Context;
 use crate::error::{Error, Result, fail};
 use crate::id::Id;
-use crate::index::Indexes;
+use crate::index::{Indexes, Pairs};
 use crate::pattern::{Pattern, Piece};
 use crate::resource::Resource;
 
 /// Up to this many objects, scanning is cheaper than indexing.
-const SCAN_LIMIT: usize = 16;
+pub const SCAN_LIMIT: usize = 16;
 /// About the bytes that an edit adds to an object's history and to the indexes.
 const EDIT_COST: usize = 64;
 /// A name is held in the object, its history, the indexes and the output.
@@ -68,8 +68,8 @@ impl Resources {
         living(&self.items, self.indexes.named(&self.items, name, namespace))
     }
 
-    /// Candidates for having had a name that matches, and for having all of `labels`.
-    pub fn matching<'a>(&mut self, name: &Pattern, labels: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<usize> {
+    /// Candidates for having had a name that matches, and for having all the labels and annotations.
+    pub fn matching(&mut self, name: &Pattern, labels: Pairs, annotations: Pairs) -> Vec<usize> {
         if self.items.len() <= SCAN_LIMIT {
             return self.slots();
         }
@@ -78,7 +78,7 @@ impl Resources {
         {
             return living(&self.items, &self.indexes.named_like(&self.items, alternatives));
         }
-        match self.indexes.labelled(&self.items, labels) {
+        match self.indexes.marked(&self.items, labels, annotations) {
             Some(slots) => living(&self.items, slots),
             None => self.slots(),
         }

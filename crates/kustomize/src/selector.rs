@@ -53,7 +53,11 @@ impl Selector {
     pub fn candidates(&self, resources: &mut Resources) -> Vec<usize> {
         match self.name.literal() {
             Some(name) => resources.ever_named(name, self.namespace.literal()),
-            None => resources.matching(&self.name, self.labels.required_pairs()),
+            None => {
+                let [labels, annotations] =
+                    [&self.labels, &self.annotations].map(|all| Vec::from_iter(all.required_pairs()));
+                resources.matching(&self.name, &labels, &annotations)
+            }
         }
     }
 

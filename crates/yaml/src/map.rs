@@ -44,13 +44,17 @@ impl Map {
     }
 
     fn search(&self, key: &str) -> Result<usize, usize> {
-        self.entries.binary_search_by(|(candidate, _)| candidate.as_str().cmp(key))
+        self.entries.binary_search_by(|(candidate, _)| {
+            first_byte(candidate).cmp(&first_byte(key)).then_with(|| candidate.as_str().cmp(key))
+        })
     }
 
     #[inline]
     fn position(&self, key: &str) -> Option<usize> {
         if self.entries.len() <= LINEAR_SEARCH_LIMIT {
-            self.entries.iter().position(|(candidate, _)| candidate.as_str() == key)
+            self.entries.iter().position(|(candidate, _)| {
+                candidate.len() == key.len() && first_byte(candidate) == first_byte(key) && candidate.as_str() == key
+            })
         } else {
             self.search(key).ok()
         }
@@ -105,6 +109,12 @@ impl Map {
     pub fn values(&self) -> impl Iterator<Item = &Value> {
         self.entries.iter().map(|(_, value)| value)
     }
+}
+
+/// It settles most comparisons of keys without a call to `memcmp`.
+#[inline]
+fn first_byte(key: &str) -> Option<u8> {
+    key.bytes().next()
 }
 
 impl PartialEq for Map {
