@@ -80,6 +80,7 @@ fn renders_a_local_chart_with_its_values_and_namespace() {
         ("charts/app/templates/a.yaml", TEMPLATE),
     ]);
     assert!(sandbox.run(&["kustomize"]).failed().contains("--enable-helm"));
+    assert!(sandbox.run(&["kustomize", "--enable-helm=false"]).failed().contains("--enable-helm"));
     let expected = "apiVersion: v1\ndata:\n  all: 1-2-ns\nkind: ConfigMap\nmetadata:\n  name: r\n";
     assert_eq!(sandbox.run(&["kustomize", "--enable-helm"]).succeeded(), expected);
 }

@@ -50,7 +50,7 @@ fn show_only_picks_templates_and_must_find_one() {
 #[test]
 fn output_dir_gets_a_file_for_each_template() {
     let sandbox = with_every_sort_of_document();
-    let log = template(&sandbox, "mine web --no-hooks --output-dir out --release-name").succeeded();
+    let log = template(&sandbox, "mine web --no-hooks --output-dir ./out/ --release-name").succeeded();
     assert_eq!(log, "wrote out/mine/web/templates/a.yaml\n".repeat(2) + "\n");
     let written = std::fs::read_to_string(sandbox.path("out/mine/web/templates/a.yaml")).unwrap();
     assert_eq!(written.matches("# Source: web/templates/a.yaml\n").count(), 2);
@@ -65,6 +65,30 @@ fn flags_reach_the_templates() {
         last_line(&sandbox, "mine -n ns web --is-upgrade --kube-version 1.30 -a a/v1,b/v1"),
         "a: mine ns true 30 true"
     );
+}
+
+#[test]
+fn a_switch_can_be_given_a_value() {
+    let sandbox = with_template("a: {{ .Release.IsUpgrade }}");
+    assert_eq!(last_line(&sandbox, "--is-upgrade web"), "a: true");
+    assert_eq!(last_line(&sandbox, "web --is-upgrade=T"), "a: true");
+    assert_eq!(last_line(&sandbox, "web --is-upgrade --is-upgrade=false"), "a: false");
+    assert!(template(&sandbox, "web --is-upgrade=yes").failed().contains("expected true or false"));
+}
+
+#[test]
+fn empty_flags_and_those_for_installing_change_nothing() {
+    let sandbox = with_template("a: {{ .Release.Name }} {{ .Release.Namespace }} {{ .Capabilities.KubeVersion }}");
+    let arguments =
+        "web --namespace= --kube-version= --name-template= --values= --output-dir= -g --create-namespace --skip-crds";
+    assert_eq!(last_line(&sandbox, arguments), "a: release-name default v1.36.0");
+}
+
+#[test]
+fn a_template_can_give_the_name() {
+    let sandbox = with_template("a: {{ .Release.Name }}");
+    assert_eq!(last_line(&sandbox, "web --name-template={{`A`|lower}}-1"), "a: a-1");
+    assert!(template(&sandbox, "mine web --name-template=a").failed().contains("both a name and a name template"));
 }
 
 #[test]

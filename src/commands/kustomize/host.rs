@@ -2,12 +2,14 @@
 
 use std::cell::OnceCell;
 
-use forelook_helm::{Chart, File, NoHost, Options, values};
+use forelook_helm::{Chart, NoHost, Options, values};
 use forelook_kustomize::{ChartPull, GitBase, HelmChart};
 use forelook_source::{Git, GitRef, Request, Sources, Target};
+use forelook_template::World;
 use forelook_tree::Files;
 use forelook_yaml::Map;
 
+use crate::commands::template::name;
 use crate::source_options::SourceOptions;
 
 #[derive(clap::Args)]
@@ -43,7 +45,8 @@ impl<'a> Host<'a> {
 
     fn render(&self, request: &HelmChart) -> anyhow::Result<String> {
         let namespace = if request.namespace.is_empty() { "default" } else { request.namespace };
-        let mut options = Options { seed: None, ..Options::new(release_name(request)?, namespace) };
+        let release = name::choose(request.release_name, request.name_template, World::Real)?;
+        let mut options = Options { seed: None, ..Options::new(release, namespace) };
         let own_version = Some(request.kube_version).filter(|version| !version.is_empty());
         if let Some(version) = own_version.or(self.helm.helm_kube_version.as_deref()) {
             options.kube_version = version.parse().map_err(anyhow::Error::msg)?;
@@ -63,27 +66,6 @@ impl<'a> Host<'a> {
             rendered.hooks.iter().filter(|hook| !(request.skip_hooks || (request.skip_tests && hook.is_test())));
         let documents = crds.chain(rendered.manifests.iter().chain(hooks).map(|manifest| &manifest.text[..]));
         Ok(String::from_utf8(documents.flat_map(|text| [b"---\n", text, b"\n"]).collect::<Vec<_>>().concat())?)
-    }
-}
-
-fn release_name(request: &HelmChart) -> anyhow::Result<String> {
-    match (request.release_name, request.name_template) {
-        ("", "") => Ok("release-name".into()),
-        (name, "") => Ok(name.into()),
-        ("", template) => {
-            let metadata = File::new("Chart.yaml", "{apiVersion: v2, name: nameTemplate, version: 1.0.0}");
-            let chart =
-                Chart::from_files(vec![metadata, File::new("templates/name.yaml", format!("name: |-\n {template}"))])?;
-            let options = Options { seed: None, parse_objects: true, ..Options::new("name", "default") };
-            let rendered = forelook_helm::render(&chart, &Map::new(), &options, &NoHost)?;
-            Ok(rendered
-                .manifests
-                .iter()
-                .flat_map(|manifest| &manifest.object)
-                .map(|object| object["name"].text())
-                .collect())
-        }
-        _ => anyhow::bail!("a chart cannot have both `releaseName` and `nameTemplate`"),
     }
 }
 

@@ -3,6 +3,7 @@
 mod host;
 
 use std::collections::BTreeSet;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -10,15 +11,17 @@ use forelook_kustomize::{Built, GitBase, Location, Options};
 use forelook_object::schema::{self, Scope};
 use forelook_tree::{Files, MemoryTree};
 
+use crate::commands::template::switches;
 use crate::diagnostic::{Diagnostic, Place};
 use crate::output;
 use crate::source_options::SourceOptions;
 
 /// Of a long chain of bases, the innermost say the most.
 const MAX_NOTES: usize = 8;
+const CHUNK_BYTES: usize = 64 << 10;
 
 #[derive(clap::Args)]
-#[command(args_override_self = true)]
+#[command(args_override_self = true, mut_args = switches::with_optional_value)]
 pub struct Args {
     /// The directory of a kustomization, or its address in a Git repository
     #[arg(default_value = ".")]
@@ -79,21 +82,29 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     match &args.output {
         Some(directory) if directory.is_dir() => write_one_file_each(&objects, directory)?,
-        Some(file) => fs_err::write(file, to_stream(&objects))?,
-        None => output::print(to_stream(&objects))?,
+        Some(file) => {
+            let mut file = fs_err::File::create(file)?;
+            write_stream(&objects, |text| Ok(file.write_all(text.as_bytes())?))?;
+        }
+        None => write_stream(&objects, |text| output::print(text))?,
     }
     // The process is about to end, which frees the objects faster than dropping them does.
     std::mem::forget(objects);
     Ok(ExitCode::SUCCESS)
 }
 
-fn to_stream(objects: &[Built]) -> String {
+/// Reuses one buffer: fresh memory for the whole output costs more than writing it does.
+fn write_stream(objects: &[Built], mut write: impl FnMut(&str) -> anyhow::Result<()>) -> anyhow::Result<()> {
     let mut stream = String::new();
     for (index, object) in objects.iter().enumerate() {
         stream.push_str(if index == 0 { "" } else { "---\n" });
         forelook_yaml::write_yaml(&mut stream, &object.value);
+        if stream.len() >= CHUNK_BYTES {
+            write(&stream)?;
+            stream.clear();
+        }
     }
-    stream
+    write(&stream)
 }
 
 /// Names start with the namespace only if there are several.

@@ -1,9 +1,10 @@
 //! Which documents are written, and where.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::Path;
 
 use forelook_golang::glob::Glob;
+use forelook_golang::path;
 use forelook_golang::unicode::trim_end;
 use forelook_helm::{Manifest, Rendered};
 
@@ -32,7 +33,7 @@ pub struct Args {
 
     /// Write a file for each template under this folder
     #[arg(long, value_name = "FOLDER", conflicts_with = "show_only")]
-    output_dir: Option<PathBuf>,
+    output_dir: Option<String>,
 
     /// With --output-dir, put the files in a folder named after the release
     #[arg(long)]
@@ -57,8 +58,9 @@ impl Args {
         let manifests = rendered.manifests.iter().map(document);
         let hooks =
             rendered.hooks.iter().filter(|hook| !self.no_hooks && !(self.skip_tests && hook.is_test())).map(document);
-        if let Some(folder) = &self.output_dir {
-            let own_folder = if self.release_name { folder.join(release) } else { folder.clone() };
+        if let Some(folder) = self.output_dir.as_ref().filter(|folder| !folder.is_empty()) {
+            let own_folder =
+                if self.release_name { path::clean(&format!("{folder}/{release}")) } else { folder.clone() };
             return write_files(
                 crds.map(|crd| (folder, crd)).chain(manifests.chain(hooks).map(|one| (&own_folder, one))),
             );
@@ -96,15 +98,15 @@ fn source_in_chart(document: &[u8]) -> Option<&str> {
     lines.find_map(|line| Some(line.split_once(SOURCE)?.1.split_once('/')?.1))
 }
 
-fn write_files<'r>(documents: impl Iterator<Item = (&'r PathBuf, Document<'r>)>) -> anyhow::Result<()> {
-    let (mut files, mut log) = (BTreeMap::<PathBuf, Vec<u8>>::new(), String::new());
+fn write_files<'r>(documents: impl Iterator<Item = (&'r String, Document<'r>)>) -> anyhow::Result<()> {
+    let (mut files, mut log) = (BTreeMap::<String, Vec<u8>>::new(), String::new());
     for (folder, document) in documents {
-        let path = folder.join(document.0);
-        log += &format!("wrote {}\n", path.display());
+        let path = format!("{folder}/{}", document.0);
+        log += &format!("wrote {path}\n");
         files.entry(path).or_default().extend(framed(document).concat());
     }
     for (path, content) in files {
-        path.parent().map(fs_err::create_dir_all).transpose()?;
+        Path::new(&path).parent().map(fs_err::create_dir_all).transpose()?;
         fs_err::write(path, content)?;
     }
     output::print(log + "\n")

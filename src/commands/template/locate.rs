@@ -37,7 +37,7 @@ pub struct Args {
     username: Option<String>,
 
     /// That user's password
-    #[arg(long, requires = "username")]
+    #[arg(long, requires = "username", allow_hyphen_values = true)]
     password: Option<String>,
 
     /// Send the login to whichever host the repository's index names

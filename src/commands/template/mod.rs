@@ -2,6 +2,8 @@
 
 mod listing;
 mod locate;
+pub mod name;
+pub mod switches;
 mod values;
 
 use std::net::ToSocketAddrs;
@@ -9,6 +11,7 @@ use std::process::ExitCode;
 
 use forelook_helm::{DEFAULT_KUBE_VERSION, Host, KubeVersion, Options};
 use forelook_source::{Request, Sources};
+use forelook_template::World;
 use forelook_tree::Bytes;
 
 use crate::diagnostic::{Diagnostic, Place};
@@ -16,18 +19,23 @@ use crate::source_options::SourceOptions;
 
 #[derive(clap::Args)]
 #[command(override_usage = "forelook template [OPTIONS] [NAME] <CHART>", args_override_self = true)]
+#[command(mut_args = switches::with_optional_value)]
 pub struct Args {
     /// The release's name, which defaults to `release-name`, and the chart: a folder, a `.tgz`, a URL,
     /// `oci://HOST/PATH/NAME` or `REPOSITORY/NAME`
     #[arg(value_name = "[NAME] CHART", required = true, num_args = 1..=2, action = clap::ArgAction::Append)]
     name_and_chart: Vec<String>,
 
+    /// A template that gives the release's name, in place of NAME
+    #[arg(long, value_name = "TEMPLATE")]
+    name_template: Option<String>,
+
     /// The release's namespace
     #[arg(short, long, env = "HELM_NAMESPACE", default_value = "default")]
     namespace: String,
 
     /// The Kubernetes version that templates see
-    #[arg(long, value_name = "VERSION", default_value = DEFAULT_KUBE_VERSION)]
+    #[arg(long, value_name = "VERSION", default_value = DEFAULT_KUBE_VERSION, value_parser = parse_kube_version)]
     kube_version: KubeVersion,
 
     /// More API versions for templates to see, such as `monitoring.coreos.com/v1`
@@ -50,6 +58,9 @@ pub struct Args {
     #[arg(long, conflicts_with = "deterministic")]
     enable_dns: bool,
 
+    #[command(flatten)]
+    _for_install: ForInstall,
+
     #[command(flatten, next_help_heading = "Chart")]
     locate: locate::Args,
 
@@ -63,6 +74,28 @@ pub struct Args {
     sources: SourceOptions,
 }
 
+/// Flags that scripts share with `helm install`. They change nothing in `helm template` either.
+#[derive(clap::Args)]
+struct ForInstall {
+    #[arg(long, hide = true)]
+    create_namespace: bool,
+
+    #[arg(short, long, hide = true)]
+    generate_name: bool,
+
+    #[arg(long, hide = true)]
+    skip_crds: bool,
+}
+
+/// A script's unset variable gives an empty flag, which Helm takes for none.
+fn or_default<'t>(text: &'t str, default: &'t str) -> &'t str {
+    if text.is_empty() { default } else { text }
+}
+
+fn parse_kube_version(text: &str) -> Result<KubeVersion, forelook_helm::Error> {
+    KubeVersion::parse(or_default(text, DEFAULT_KUBE_VERSION))
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let result =
         render(args).map_err(|error| error.downcast().map_or_else(|other| other, |helm| explained(helm).into()));
@@ -71,10 +104,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 fn render(args: Args) -> anyhow::Result<()> {
     let (name, reference) = match &args.name_and_chart[..] {
-        [chart] => ("release-name", chart),
+        [chart] => ("", chart),
         [name, chart] => (name.as_str(), chart),
         _ => anyhow::bail!("expected a name and a chart, but found {} arguments", args.name_and_chart.len()),
     };
+    let world = if args.deterministic { World::default() } else { World::Real };
+    let name = name::choose(name, args.name_template.as_deref().unwrap_or_default(), world)?;
     let sources = args.sources.sources()?;
     let chart = args.locate.chart(reference, &sources)?;
     let options = Options {
@@ -83,11 +118,11 @@ fn render(args: Args) -> anyhow::Result<()> {
         api_versions: args.api_versions,
         skip_schema_validation: args.skip_schema_validation,
         seed: args.deterministic.then_some(0),
-        ..Options::new(name, args.namespace)
+        ..Options::new(&name, or_default(&args.namespace, "default"))
     };
     let host = Network { sources: &sources, uses_dns: args.enable_dns };
     let rendered = forelook_helm::render(&chart, &args.values.merged(&sources)?, &options, &host)?;
-    args.listing.write(&rendered, name)?;
+    args.listing.write(&rendered, &name)?;
     // The process is about to end, and freeing a large chart piece by piece takes a measurable time.
     std::mem::forget((chart, rendered));
     Ok(())

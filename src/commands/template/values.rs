@@ -42,7 +42,7 @@ impl Args {
     /// As in Helm, the kind of flag decides the order, not its place on the command line.
     pub fn merged(&self, sources: &Sources) -> anyhow::Result<Map> {
         let mut merged = Map::new();
-        for file in &self.values {
+        for file in self.values.iter().filter(|file| !file.is_empty()) {
             // A URL may hold a password.
             let name = if is_web_address(file) { Request::url(file).target.to_string() } else { file.clone() };
             values::merge(&mut merged, &values::read(&name, read(file, sources)?)?);
