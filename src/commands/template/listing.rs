@@ -57,7 +57,7 @@ impl Args {
             rendered.crds.iter().filter(|_| self.include_crds).map(|file| (file.path.as_str(), &file.content[..]));
         let manifests = rendered.manifests.iter().map(document);
         let hooks =
-            rendered.hooks.iter().filter(|hook| !self.no_hooks && !(self.skip_tests && hook.is_test())).map(document);
+            rendered.hooks.iter().filter(|hook| !(self.no_hooks || (self.skip_tests && hook.is_test()))).map(document);
         if let Some(folder) = self.output_dir.as_ref().filter(|folder| !folder.is_empty()) {
             let own_folder =
                 if self.release_name { path::clean(&format!("{folder}/{release}")) } else { folder.clone() };

@@ -74,7 +74,7 @@ pub struct Args {
     sources: SourceOptions,
 }
 
-/// Flags that scripts share with `helm install`. They change nothing in `helm template` either.
+// Flags that scripts share with `helm install`. They change nothing in `helm template` either.
 #[derive(clap::Args)]
 struct ForInstall {
     #[arg(long, hide = true)]

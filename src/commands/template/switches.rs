@@ -7,7 +7,7 @@ pub fn with_optional_value(flag: Arg) -> Arg {
     if !matches!(flag.get_action(), ArgAction::SetTrue) || flag.get_env().is_some() {
         return flag;
     }
-    flag.num_args(0..=1).require_equals(true).value_name("BOOL").value_parser(parse)
+    flag.num_args(0..=1).require_equals(true).value_name("BOOL").value_parser(parse).hide_default_value(true)
 }
 
 fn parse(text: &str) -> Result<bool, &'static str> {
