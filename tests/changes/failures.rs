@@ -56,3 +56,15 @@ fn removing_what_an_unchanged_release_needs_breaks_it() {
     let base = base.edited("apps/jobs/worker.yaml", "spec: {", "spec: {dependsOn: [{name: back}], ");
     assert_eq!(changed(&base, &base.without("apps/web/back.yaml")).failures(), ["broken worker"]);
 }
+
+#[test]
+fn what_lies_beneath_a_suspended_kustomization_is_not_deleted_with_it() {
+    let charts = Charts::serve();
+    let base = two_apps(&charts).edited("apps/jobs.yaml", "prune: true", "prune: true, suspend: true");
+    assert_eq!(changed(&base, &base.without("apps/jobs.yaml")).changes(), [""; 0]);
+
+    let removed = changed(&base, &base.edited("apps/kustomization.yaml", ", jobs.yaml", ""));
+    let changes = removed.report["changes"].items();
+    let worker = changes.iter().find(|change| change["kind"].text() == "ConfigMap").unwrap();
+    assert!(worker["caveat"].text().contains("suspended"), "{worker:?}");
+}

@@ -21,6 +21,8 @@ pub struct Producer {
     /// The producer itself, as its parent rendered it.
     pub declaration: Object,
     pub state: State,
+    /// The producers that it emits, which outlive its objects when it is suspended.
+    pub children: Vec<ObjectId>,
     /// In order of identity. Empty unless rendered. Two revisions share them when nothing that feeds them differs.
     pub objects: Arc<[Object]>,
     pub release: Option<Arc<Release>>,

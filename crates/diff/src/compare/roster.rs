@@ -9,13 +9,11 @@ use forelook_object::{Object, ObjectId, Producer, State};
 use super::Cluster;
 use crate::mask::public_id;
 
-const PRODUCER_KINDS: [&str; 4] = ["FluxInstance", "HelmRelease", "Kustomization", "ResourceSet"];
-
 /// The producers of one side.
 pub struct Revision<'c> {
     pub producers: &'c [Producer],
     by_id: HashMap<&'c ObjectId, &'c Producer>,
-    parents: OnceCell<HashMap<ObjectId, (&'c Producer, &'c Object)>>,
+    parents: OnceCell<HashMap<&'c ObjectId, (&'c Producer, &'c Object)>>,
 }
 
 impl<'c> Revision<'c> {
@@ -42,9 +40,9 @@ impl<'c> Revision<'c> {
     /// The producer that renders `child`, and the object that it renders. A root has none, even if it lists itself.
     pub fn parent(&self, child: &ObjectId) -> Option<(&'c Producer, &'c Object)> {
         let index = || {
-            let declarations = PRODUCER_KINDS.iter().flat_map(|kind| self.objects(kind));
-            let by_child = declarations.map(|(parent, object)| (ObjectId::of(&object.value), (parent, object)));
-            by_child.filter(|(child, (parent, _))| *child != parent.id).collect()
+            let links = self.producers.iter().flat_map(|parent| parent.children.iter().map(move |id| (id, parent)));
+            let links = links.filter(|(id, parent)| **id != parent.id);
+            links.filter_map(|(id, parent)| Some((id, (parent, &self.producer(id)?.declaration)))).collect()
         };
         self.parents.get_or_init(index).get(child).copied()
     }

@@ -64,6 +64,7 @@ pub fn reason_kept<'c>(roster: &Roster<'c>, owner: &'c Producer, object: &'c Obj
 pub fn reason_kept_by(owner: &Producer, successor: Option<&Producer>, object: &Object) -> Option<String> {
     let spec = &successor.unwrap_or(owner).declaration.value["spec"];
     match (owner.id.kind.as_str(), object.role) {
+        ("Kustomization" | "HelmRelease", _) if is_true(&spec["suspend"]) => Some("its owner is suspended".into()),
         ("HelmRelease", Role::ChartCrd) => Some("Helm never deletes a chart's crds/".into()),
         ("HelmRelease", Role::Hook) => Some("Helm does not track hooks".into()),
         ("HelmRelease", Role::Applied) => marked(&object.value, &[HELM_KEEP]),

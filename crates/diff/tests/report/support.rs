@@ -73,6 +73,7 @@ fn producer(declaration: &str, manifests: &str) -> Producer {
         id: ObjectId::of(&declaration),
         declaration: declaration.into(),
         state: State::Rendered,
+        children: Vec::new(),
         objects: sorted(objects),
         release: None,
         changed_files: Vec::new(),
@@ -129,7 +130,8 @@ impl Adjust for Producer {
         self
     }
 
-    fn parent_of(self, child: &Producer) -> Self {
+    fn parent_of(mut self, child: &Producer) -> Self {
+        self.children.push(child.id.clone());
         Self { objects: sorted(self.objects.iter().chain([&child.declaration]).cloned().collect()), ..self }
     }
 

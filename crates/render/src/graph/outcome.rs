@@ -97,6 +97,10 @@ impl Rendering {
     fn new(world: World, mut states: States, selected: BTreeSet<ObjectId>) -> Self {
         block_descendants(&world, &mut states);
         let (mut producers, mut warnings, mut resolved) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let mut children: HashMap<&ObjectId, Vec<ObjectId>> = HashMap::default();
+        for (id, parent) in world.steps.iter().filter_map(|(id, step)| Some((id, step.parent.as_ref()?))) {
+            children.entry(parent).or_default().push(id.clone());
+        }
         for (id, step) in &world.steps {
             let state = match states.remove(id).unwrap_or(State::Unaffected) {
                 State::Failed(failure) if failure.origin.is_none() => {
@@ -120,7 +124,16 @@ impl Rendering {
                 resolved.extend(step.run.iter().flat_map(|run| run.resolved.iter().cloned()));
             }
             let (declaration, release) = (step.declaration.clone(), output.and_then(|output| output.release.clone()));
-            producers.push(Producer { id: shown, declaration, state, objects, release, changed_files: Vec::new() });
+            let children = children.remove(id).unwrap_or_default();
+            producers.push(Producer {
+                id: shown,
+                declaration,
+                state,
+                children,
+                objects,
+                release,
+                changed_files: Vec::new(),
+            });
         }
         producers.sort_by(|a, b| a.id.cmp(&b.id));
         let selected: BTreeSet<_> = selected.iter().map(|id| shown_id(&world, id)).collect();
