@@ -112,3 +112,17 @@ fn test_reports_to_people_junit_and_github() {
     let junit = std::fs::read_to_string(sandbox.path("../junit.xml")).unwrap();
     assert!(junit.contains("failures=\"1\"") && junit.contains("UNDEFINED"), "{junit}");
 }
+
+#[test]
+fn a_warm_diff_equals_a_cold_one_and_follows_the_base() {
+    let sandbox = Sandbox::example();
+    sandbox.copy_example("after", "");
+    let diff = |flags: &str| sandbox.forelook(&format!("diff -o json --base {flags}")).succeeded();
+    let uncached = diff("main --no-cache");
+    assert_eq!([diff("main"), diff("main")], [uncached.as_str(); 2]);
+    assert!(sandbox.path("../home/.cache/forelook/builds-v1").is_dir());
+
+    sandbox.commit();
+    sandbox.edit("clusters/production/settings.yaml", "shop.example.com", "store.example.com");
+    assert_eq!([diff("change"), diff("change")], [diff("change --no-cache").as_str(); 2]);
+}

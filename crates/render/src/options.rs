@@ -6,10 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use forelook_object::{ObjectId, Origin};
 use forelook_source::artifact;
-use forelook_tree::{Changes, Files};
+use forelook_tree::{Changes, ContentId, Files};
 use forelook_yaml::Value;
 
-use crate::flux::source::Origin::WorkingTree;
 use crate::flux::source::{Opened, Source};
 
 /// One state of the repository.
@@ -22,6 +21,8 @@ pub struct Revision {
     changes: Arc<Changes>,
     /// Whether the two are known to leave the same paths out of a source.
     has_same_ignore_rules: bool,
+    /// For a base, the Git tree that its files are.
+    pub(crate) tree: Option<ContentId>,
 }
 
 pub(crate) struct Replacement {
@@ -40,23 +41,22 @@ impl Revision {
             opened: Opened::default(),
             changes: Arc::default(),
             has_same_ignore_rules: false,
+            tree: None,
         }
     }
 
     /// The base that this revision is to be compared with. A [`crate::Renderer`] must be given no third.
     pub fn base(&mut self, files: &Files) -> Result<Self, forelook_tree::Error> {
         let changes = Arc::new(Changes::between(files, &self.files)?);
-        let files = changes.sharing(files, &self.files);
+        let (tree, files) = (files.tree().content_id(""), changes.sharing(files, &self.files));
         let has_same_ignore_rules = !artifact::might_change_ignore_rules(&changes, &self.files)?;
         (self.changes, self.has_same_ignore_rules) = (changes.clone(), has_same_ignore_rules);
-        Ok(Self { changes, has_same_ignore_rules, ..Self::new(files, self.remotes.clone()) })
+        Ok(Self { changes, has_same_ignore_rules, tree, ..Self::new(files, self.remotes.clone()) })
     }
 
     /// Whether `path` of `source` might read differently in the revision that this is compared with.
     pub(crate) fn might_differ(&self, source: &Source, path: &str) -> bool {
-        let keeps_paths =
-            matches!(source, Source::Artifact { origin: WorkingTree, includes, .. } if includes.is_empty());
-        !keeps_paths || !self.has_same_ignore_rules || self.changes.touch(path)
+        !source.is_commit_alone() || !self.has_same_ignore_rules || self.changes.touch(path)
     }
 
     /// Every path that differs in the revision that this is compared with.

@@ -37,6 +37,22 @@ impl Recorder {
 pub struct Reads(Vec<Read>);
 
 impl Reads {
+    /// Each read as a digit for its question, its path, and a NUL.
+    pub fn to_text(&self) -> String {
+        self.0.iter().flat_map(|(path, question)| [["0", "1", "2"][*question as usize], path, "\0"]).collect()
+    }
+
+    pub fn from_text(text: &str) -> Option<Self> {
+        let read = |text: &str| {
+            let (digit, path) = text.split_at_checked(1)?;
+            Some((
+                path.into(),
+                *[Question::Kind, Question::Content, Question::Listing].get(digit.parse::<usize>().ok()?)?,
+            ))
+        };
+        text.split_terminator('\0').map(read).collect::<Option<_>>().map(Self)
+    }
+
     /// The files whose content was read.
     pub fn files(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter(|(_, question)| *question == Question::Content).map(|(path, _)| &**path)

@@ -239,6 +239,7 @@ struct Host<'h, 'r> {
 
 impl Host<'_, '_> {
     fn fetch(&self, target: Target) -> Result<Arc<forelook_source::Fetched>, String> {
+        self.context.borrow_mut().is_cacheable = false;
         let remote = Remote::new(Request { interval: self.interval, ..Request::new(target) });
         remote
             .fetch(&mut self.context.borrow_mut())

@@ -65,6 +65,12 @@ impl Source {
         }
     }
 
+    /// Whether it is this repository's own files under their own paths, with nothing from another repository.
+    pub fn is_commit_alone(&self) -> bool {
+        matches!(self, Self::Artifact { origin: Origin::WorkingTree, rules, includes }
+            if includes.is_empty() && !rules.recurse_submodules)
+    }
+
     pub fn is_local(&self) -> bool {
         self.origins().iter().any(|origin| !matches!(origin, Origin::Remote(_)))
     }

@@ -10,6 +10,7 @@ use forelook_tree::{Files, Reads};
 use forelook_yaml::Str;
 use rayon::prelude::*;
 
+use crate::cache::Builds;
 use crate::flux::Task;
 use crate::flux::chart::Charts;
 use crate::{Purpose, Revision, Warning, failure, secrecy};
@@ -126,6 +127,7 @@ pub struct Renderer {
     /// Names this build of the program in the keys of the disk cache.
     pub(crate) build: String,
     pub(crate) charts: Charts,
+    pub(crate) builds: Builds,
     runs: Mutex<HashMap<ObjectId, Vec<Arc<Run>>>>,
     started: AtomicUsize,
     done: AtomicUsize,
@@ -138,6 +140,7 @@ impl Renderer {
             purpose,
             build,
             charts: Charts::default(),
+            builds: Builds::default(),
             runs: Mutex::default(),
             started: 0.into(),
             done: 0.into(),
@@ -230,7 +233,7 @@ impl Renderer {
 
     fn run(&self, work: &Work, revision: &Revision) -> Run {
         let mut context = Context { is_cacheable: !work.is_private, ..self.context(revision) };
-        let mut result = work.task.clone().and_then(|task| task.run(&mut context));
+        let mut result = work.task.clone().and_then(|task| self.builds.run(&task, &mut context));
         if work.shadow != Shadow::None {
             // Where nothing is compared, a release's secrets matter only in an error or in a producer that it emits.
             let is_release = work.task.as_ref().is_ok_and(|task| matches!(task, Task::Release(_)));

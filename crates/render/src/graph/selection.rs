@@ -88,6 +88,11 @@ impl Renderer {
 
     /// Renders the base and the head. A step that is the same in both is run once, or not at all.
     pub fn compare(&self, change: &Change) -> (Rendering, Rendering) {
+        let entry = change.base_cluster.as_ref().map_or("", |cluster| &cluster.entry);
+        self.builds.with_cluster(self, &change.base, entry, || self.settle_both(change))
+    }
+
+    fn settle_both(&self, change: &Change) -> (Rendering, Rendering) {
         let world = |revision: &Arc<Revision>, cluster: &Option<Arc<Cluster>>| {
             let world = World::new(
                 revision.clone(),

@@ -15,6 +15,7 @@ pub(super) struct Commit {
 }
 
 struct Folder {
+    tree: ObjectId,
     /// Another one than the commit's inside a submodule.
     repository: Repository,
     listing: Listing,
@@ -26,7 +27,9 @@ impl Folder {
     /// Reads a tree, or the tree of a commit.
     fn read(repository: Repository, id: ObjectId) -> Result<Arc<Self>, Error> {
         let mut entries = Vec::new();
-        for entry in repository.lock().find_object(id).map_err(git_error)?.peel_to_tree().map_err(git_error)?.iter() {
+        let git = repository.lock();
+        let tree = git.find_object(id).map_err(git_error)?.peel_to_tree().map_err(git_error)?;
+        for entry in tree.iter() {
             let entry = entry.map_err(git_error)?;
             let kind = match entry.kind() {
                 EntryKind::Tree | EntryKind::Commit => Kind::Directory,
@@ -39,7 +42,7 @@ impl Folder {
         // Git sorts a directory as if its name ended in `/`.
         entries.sort_by(|a, b| a.0.name.cmp(&b.0.name));
         let (listing, objects): (Vec<_>, _) = entries.into_iter().unzip();
-        Ok(Arc::new(Self { repository, listing: listing.into(), objects }))
+        Ok(Arc::new(Self { tree: tree.id, repository: repository.clone(), listing: listing.into(), objects }))
     }
 }
 
@@ -90,7 +93,7 @@ impl Tree for Commit {
     }
 
     fn content_id(&self, path: &str) -> Option<ContentId> {
-        self.object(path).map(|(id, _)| ContentId(id))
+        if path.is_empty() { Some(self.root.tree) } else { self.object(path).map(|(id, _)| id) }.map(ContentId)
     }
 
     fn is_submodule(&self, directory: &str) -> bool {
