@@ -55,6 +55,11 @@ impl Fetched {
         self.files.get_or_init(|| unpack().map(Files::from_iter)).clone()
     }
 
+    /// The answer to a [`Target::Tags`]: each tag with its manifest's digest.
+    pub fn tags(&self) -> impl Iterator<Item = (&str, &str)> {
+        str::from_utf8(&self.bytes).unwrap_or_default().lines().filter_map(|line| line.split_once(' '))
+    }
+
     /// The revision as source-controller states it, such as `main@sha1:…`, `1.2.3@sha256:…` or a chart's version.
     pub fn flux_revision(&self) -> String {
         let Revision { digest, manifest_digest, tag, commit } = &self.revision;
@@ -71,6 +76,11 @@ impl Fetched {
     /// version has none.
     pub fn resolution(&self) -> Option<String> {
         let asked_for = match &self.target {
+            Target::Tags(_) => {
+                let tags: Vec<_> = self.tags().map(|(tag, _)| tag).collect();
+                let list = if tags.is_empty() { "no tag".into() } else { tags.join(", ") };
+                return Some(format!("{} lists {list}", self.target));
+            }
             Target::Chart(chart) => chart.version.clone(),
             other => other.selection(),
         };

@@ -84,6 +84,7 @@ impl Fetcher {
             Target::Chart(chart) if chart.repository.starts_with("oci://") => oci::fetch_chart(self, chart, access),
             Target::Chart(chart) => helm::fetch_chart(self, chart, access),
             Target::Oci(artifact) => oci::fetch_artifact(self, artifact, access),
+            Target::Tags(tags) => oci::fetch_tags(self, tags, access),
             Target::Git(git) => git::fetch(self, git, access, earlier.is_some()),
             Target::Bucket(bucket) => {
                 bucket::fetch(self, bucket, access, earlier.as_ref().map(|(_, revision)| revision))
@@ -141,6 +142,7 @@ fn identity(target: &Target) -> String {
         Target::Url(_) => "file".into(),
         Target::Chart(chart) => format!("chart {:?}", (&chart.name, &chart.version, chart.dialect)),
         Target::Oci(oci) => format!("oci {:?}", (&oci.reference, &oci.media_type)),
+        Target::Tags(tags) => format!("tags {:?}", tags.filter),
         Target::Git(git) => format!("git {:?}", (&git.reference, git.allow_local)),
         Target::Bucket(bucket) => format!("bucket {:?}", bucket.ignore),
     };

@@ -8,7 +8,8 @@ use url::Url;
 
 use crate::request::{host_of, printable};
 use crate::{
-    Access, Bucket, Chart, Credentials, Dialect, Error, Git, GitRef, Oci, OciRef, Request, Secret, Target, Tls,
+    Access, Bucket, Chart, Credentials, Dialect, Error, Git, GitRef, Oci, OciRef, Request, Secret, TagFilter, Tags,
+    Target, Tls,
 };
 
 /// Gives the readable keys of a Secret in the source's namespace, or `None` if it is absent or unreadable. The user's
@@ -51,6 +52,28 @@ pub fn chart_request(repository: &Value, chart: &str, version: &str, secrets: &m
     let chart =
         Chart { repository: reader.url.into(), name: chart.into(), version: version.into(), dialect: Dialect::Flux };
     Ok(Request { target: Target::Chart(chart), access, interval: interval(spec) })
+}
+
+/// The tags that a ResourceSetInputProvider lists.
+pub fn tags_request(provider: &Value, secrets: &mut Secrets) -> Result<Request, Error> {
+    let spec = &provider["spec"];
+    let mut reader = Reader { spec, url: text(spec, "url").unwrap_or_default(), secrets };
+    let access = reader.registry_access()?;
+    let field = |key| text(&spec["filter"], key).map(String::from);
+    let filter = TagFilter {
+        include: field("includeTag"),
+        exclude: field("excludeTag"),
+        range: field("semver"),
+        limit: input_limit(spec),
+    };
+    let every = text(&provider["metadata"]["annotations"], "fluxcd.controlplane.io/reconcileEvery");
+    let interval = every.and_then(parse_duration).unwrap_or(Duration::from_secs(600));
+    Ok(Request { target: Target::Tags(Tags { url: reader.url.into(), filter }), access, interval })
+}
+
+/// How many input sets a ResourceSetInputProvider exports at most.
+pub fn input_limit(spec: &Value) -> usize {
+    spec["filter"]["limit"].as_int().filter(|limit| *limit > 0).map_or(100, |limit| limit as usize)
 }
 
 /// An object's `spec.interval`, or Flux's default for a HelmRepository, the one kind that may leave it out.
@@ -142,15 +165,20 @@ impl<'v> Reader<'v, '_, '_> {
     }
 
     fn oci(&mut self) -> Result<(Target, Access), Error> {
-        self.require_scheme(&["oci"])?;
+        let access = self.registry_access()?;
         let [digest, semver, filter, tag] = self.reference(["digest", "semver", "semverFilter", "tag"])?;
         let reference = digest.map(OciRef::Digest).or(semver.map(|range| OciRef::Semver { range, filter }));
         let reference = reference.unwrap_or_else(|| OciRef::Tag(tag.unwrap_or_else(|| "latest".into())));
+        let media_type = text(&self.spec["layerSelector"], "mediaType").map(String::from);
+        Ok((Target::Oci(Oci { url: self.url.into(), reference, media_type }), access))
+    }
+
+    fn registry_access(&mut self) -> Result<Access, Error> {
+        self.require_scheme(&["oci"])?;
         let mut access = self.access()?;
         access.insecure |= is_local_registry(host_of(self.url));
         access.credentials = self.keys("secretRef").and_then(|keys| keys.docker_config());
-        let media_type = text(&self.spec["layerSelector"], "mediaType").map(String::from);
-        Ok((Target::Oci(Oci { url: self.url.into(), reference, media_type }), access))
+        Ok(access)
     }
 
     fn bucket(&mut self) -> Result<(Target, Access), Error> {

@@ -21,6 +21,7 @@ pub enum Target {
     Oci(Oci),
     Git(Git),
     Bucket(Bucket),
+    Tags(Tags),
 }
 
 /// A chart archive in a Helm repository.
@@ -61,6 +62,24 @@ pub enum OciRef {
         filter: Option<String>,
     },
     Digest(String),
+}
+
+/// The tags of an OCI repository that pass a filter, highest first. See [`Fetched::tags`](crate::Fetched::tags).
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Tags {
+    /// `oci://HOST/REPOSITORY`.
+    pub url: String,
+    pub filter: TagFilter,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct TagFilter {
+    /// A regular expression, as is `exclude`.
+    pub include: Option<String>,
+    pub exclude: Option<String>,
+    /// With a range, tags are ordered as versions; without, as text.
+    pub range: Option<String>,
+    pub limit: usize,
 }
 
 /// The files of a commit. A sparse checkout is a view of them: see [`Rules`](crate::artifact::Rules).
@@ -125,6 +144,7 @@ impl Target {
     pub(crate) fn location(&self) -> String {
         match self {
             Self::Url(url) | Self::Oci(Oci { url, .. }) | Self::Git(Git { url, .. }) => url.clone(),
+            Self::Tags(tags) => tags.url.clone(),
             Self::Chart(chart) => chart.repository.clone(),
             Self::Bucket(bucket) => format!("s3://{}/{}/{}", bucket.endpoint, bucket.name, bucket.prefix),
         }
@@ -134,6 +154,7 @@ impl Target {
     pub(crate) fn selection(&self) -> String {
         match self {
             Self::Url(_) | Self::Bucket(_) => String::new(),
+            Self::Tags(tags) => tags.filter.range.clone().unwrap_or_default(),
             Self::Chart(chart) => format!("{} {}", chart.name, chart.version).trim_end().into(),
             Self::Oci(oci) => match &oci.reference {
                 OciRef::Tag(text) | OciRef::Digest(text) | OciRef::Semver { range: text, filter: None } => text.clone(),
@@ -156,7 +177,7 @@ impl Target {
                 GitRef::Name(name) => is_commit_id(name),
                 _ => false,
             },
-            Self::Url(_) | Self::Bucket(_) => false,
+            Self::Url(_) | Self::Bucket(_) | Self::Tags(_) => false,
         }
     }
 }

@@ -3,11 +3,13 @@
 mod auth;
 mod logins;
 mod registry;
+mod tags;
 
 use forelook_golang::regex;
 use forelook_golang::semver::Version;
 use forelook_yaml::Value;
 pub use registry::Memory;
+pub use tags::fetch_tags;
 
 use self::registry::Repository;
 use crate::fetcher::{Download, Fetcher};
