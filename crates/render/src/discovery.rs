@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use forelook_kustomize::FILE_NAMES;
 use forelook_object::ObjectId;
 use forelook_source::artifact::{self, Rules};
+use forelook_tree::path::ancestors;
 use forelook_tree::{ContentId, Files, Kind, path};
 use forelook_yaml::{Dialect, Value};
 use rayon::prelude::*;
@@ -43,7 +44,7 @@ impl Finder {
     /// The entries of the clusters in or below `directory`. With no sign of any, that is the directory itself.
     pub fn entries(&self, files: &Files, directory: &str) -> Result<Vec<String>, forelook_tree::Error> {
         let is_ignored = scan_filter(files, directory);
-        let is_candidate = |file: &String| (file.ends_with(".yaml") || file.ends_with(".yml")) && !is_ignored(file);
+        let is_candidate = |file: &String| is_yaml(file) && !is_ignored(file);
         // A directory that itself holds a kustomization or a Flux object was meant as the entry.
         let own = files
             .list(directory)?
@@ -84,15 +85,17 @@ impl Finder {
 
 /// The paths of the Kustomizations declared in or below `directory`.
 pub fn declared_paths(files: &Files, directory: &str) -> Vec<String> {
-    let yaml = files
-        .walk(directory)
-        .unwrap_or_default()
-        .into_iter()
-        .filter(|file| file.ends_with(".yaml") || file.ends_with(".yml"));
-    yaml.filter_map(|file| read_clues(files, &file))
-        .flat_map(|clues| clues.kustomizations)
-        .map(|(_, path)| path)
-        .collect()
+    files.walk(directory).unwrap_or_default().iter().flat_map(|file| paths_in(files, file)).collect()
+}
+
+/// The paths of the Kustomizations declared in `file`.
+pub(crate) fn paths_in(files: &Files, file: &str) -> impl Iterator<Item = String> + use<> {
+    let clues = is_yaml(file).then(|| read_clues(files, file)).flatten();
+    clues.unwrap_or_default().kustomizations.into_iter().map(|(_, path)| path)
+}
+
+pub(crate) fn is_yaml(file: &str) -> bool {
+    file.ends_with(".yaml") || file.ends_with(".yml")
 }
 
 fn read_clues(files: &Files, file: &str) -> Option<Clues> {
@@ -111,7 +114,11 @@ fn read_clues(files: &Files, file: &str) -> Option<Clues> {
         if ProducerKind::of(&id) == Some(ProducerKind::Kustomization) {
             clues.kustomizations.extend(path::join("", spec["path"].text()).map(|path| (id, path)));
         } else if is_kustomization_file {
-            let listed = ["resources", "components", "bases"].into_iter().flat_map(|field| value[field].items());
+            let listed = ["resources", "components", "bases", "patchesStrategicMerge"]
+                .into_iter()
+                .flat_map(|field| value[field].items());
+            let patches = value["patches"].items().iter().map(|patch| &patch["path"]);
+            let listed = listed.chain(patches).filter(|entry| !entry.text().is_empty());
             clues.references.extend(listed.filter_map(|entry| path::join(path::parent(file), entry.text())));
         } else {
             let instances: [&Value; 3] = [
@@ -127,6 +134,7 @@ fn read_clues(files: &Files, file: &str) -> Option<Clues> {
     Some(clues)
 }
 
+#[derive(Default)]
 struct Survey<'c> {
     /// Each Kustomization's file, identity and path.
     declared: Vec<(&'c str, &'c ObjectId, &'c str)>,
@@ -135,17 +143,17 @@ struct Survey<'c> {
     /// What a kustomization refers to outside its own directory.
     borrowed: BTreeSet<&'c str>,
     synced: BTreeSet<&'c str>,
-}
-
-fn ancestors(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |below| (!below.is_empty()).then(|| path::parent(below)))
+    /// By directory, all that its kustomization refers to.
+    references: HashMap<&'c str, &'c [String]>,
 }
 
 impl<'c> Survey<'c> {
     fn new(clues: &'c [(String, Clues)], is_directory: &dyn Fn(&str) -> bool) -> Self {
-        let mut survey =
-            Self { declared: Vec::new(), built: BTreeMap::new(), borrowed: BTreeSet::new(), synced: BTreeSet::new() };
+        let mut survey = Self::default();
         for (file, clues) in clues {
+            if !clues.references.is_empty() {
+                survey.references.insert(path::parent(file), &clues.references);
+            }
             for (id, path) in &clues.kustomizations {
                 survey.declared.push((file, id, path));
                 // The root of a source is usually that of another repository.
@@ -165,6 +173,16 @@ impl<'c> Survey<'c> {
         survey
     }
 
+    /// Whether the kustomization in `directory` leads to `file`.
+    fn leads_to(&self, directory: &str, file: &str) -> bool {
+        let (mut pending, mut seen) = (vec![directory], BTreeSet::new());
+        while let Some(next) = pending.pop() {
+            let references = self.references.get(next).into_iter().copied().flatten().map(String::as_str);
+            pending.extend(references.filter(|target| seen.insert(*target)));
+        }
+        seen.contains(file)
+    }
+
     /// Whether something declared outside it builds `path` or a directory above it.
     fn is_reached(&self, path: &str) -> bool {
         ancestors(path).any(|above| {
@@ -178,8 +196,10 @@ impl<'c> Survey<'c> {
         // A Kustomization that applies its own declaration, or an instance's sync, names an entry outright.
         let is_bootstrap = |(file, id, path): &&(&str, &ObjectId, &str)| {
             self.built.contains_key(path)
-                && path::contains(path, file)
-                && (id.name == "flux-system" || !self.is_reached(path))
+                && match id.name == "flux-system" {
+                    true => path::contains(path, file) || self.leads_to(path, file),
+                    false => path::contains(path, file) && !self.is_reached(path),
+                }
         };
         let anchors =
             self.declared.iter().filter(is_bootstrap).map(|(.., path)| *path).chain(self.synced.iter().copied());

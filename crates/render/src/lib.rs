@@ -1,5 +1,7 @@
 //! A Flux repository to objects. `graph` runs steps until they settle, and `flux` says what each step does.
 
+#![allow(clippy::result_large_err, reason = "a step fails at most once, and its failure is then shared")]
+
 mod cache;
 pub mod checks;
 pub mod discovery;

@@ -4,6 +4,8 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 use forelook_helm::Schema;
+use forelook_object::ObjectId;
+use forelook_object::schema::Scope;
 use forelook_yaml::json::{self, Format};
 use forelook_yaml::{Map, Value};
 
@@ -30,38 +32,50 @@ const SHARED_KEYWORDS: [&str; 16] = [
     "uniqueItems",
 ];
 
-/// By `apiVersion` and kind, the OpenAPI schema, or `None` for a version that is not served.
-pub(super) struct Schemas<'o>(HashMap<(String, &'o str), (Option<&'o Value>, OnceLock<Schema>)>);
+pub(super) struct Schemas<'o> {
+    /// By `apiVersion` and kind, the OpenAPI schema of each version that is served.
+    versions: HashMap<(String, &'o str), (&'o Value, OnceLock<Schema>)>,
+    /// By group and kind.
+    scopes: HashMap<(&'o str, &'o str), Scope>,
+}
 
 impl<'o> Schemas<'o> {
     pub fn of(objects: impl Iterator<Item = &'o Value>) -> Self {
-        let mut schemas = HashMap::default();
+        let (mut versions, mut scopes) = (HashMap::default(), HashMap::default());
         for spec in
             objects.filter(|object| object["kind"].text() == "CustomResourceDefinition").map(|object| &object["spec"])
         {
-            for version in spec["versions"].items() {
-                let key =
-                    (format!("{}/{}", spec["group"].text(), version["name"].text()), spec["names"]["kind"].text());
-                let schema =
-                    (version["served"].as_bool() != Some(false)).then_some(&version["schema"]["openAPIV3Schema"]);
-                schemas.entry(key).or_insert((schema, OnceLock::new()));
+            let (group, kind) = (spec["group"].text(), spec["names"]["kind"].text());
+            scopes.insert(
+                (group, kind),
+                if spec["scope"].text() == "Cluster" { Scope::Cluster } else { Scope::Namespaced },
+            );
+            // `apiextensions.k8s.io/v1beta1` may give a single `version`.
+            let single = spec["version"].as_str().map(|name| (name, &Value::Null));
+            let served = spec["versions"].items().iter().filter(|version| version["served"].as_bool() != Some(false));
+            for (name, version) in served.map(|version| (version["name"].text(), version)).chain(single) {
+                let schema = &version["schema"]["openAPIV3Schema"];
+                versions.entry((format!("{group}/{name}"), kind)).or_insert((schema, OnceLock::new()));
             }
         }
-        Self(schemas)
+        Self { versions, scopes }
+    }
+
+    pub fn scope(&self, id: &ObjectId) -> Option<Scope> {
+        self.scopes.get(&(id.group.as_str(), id.kind.as_str())).copied()
+    }
+
+    fn version(&self, object: &'o Value) -> Option<&(&'o Value, OnceLock<Schema>)> {
+        self.versions.get(&(object["apiVersion"].text().to_owned(), object["kind"].text()))
+    }
+
+    /// Whether the object's kind has a CRD here, and that lacks its version.
+    pub fn is_unserved(&self, object: &'o Value) -> bool {
+        self.scope(&ObjectId::of(object)).is_some() && self.version(object).is_none()
     }
 
     pub fn problems(&self, object: &'o Value) -> Vec<String> {
-        let (api_version, kind) = (object["apiVersion"].text(), object["kind"].text());
-        let is_same_kind = |(known, known_kind): &(String, &str)| {
-            *known_kind == kind && known.split('/').next() == api_version.split('/').next()
-        };
-        let (open_api, compiled) = match self.0.get(&(api_version.to_owned(), kind)) {
-            Some((Some(open_api), compiled)) => (*open_api, compiled),
-            _ if api_version.contains('.') && self.0.keys().any(is_same_kind) => {
-                return vec![format!("`{api_version}` is not served")];
-            }
-            _ => return Vec::new(),
-        };
+        let Some((open_api, compiled)) = self.version(object) else { return Vec::new() };
         let schema = compiled.get_or_init(|| {
             let mut root = json_schema(open_api, true);
             root.insert("$schema", "http://json-schema.org/draft-04/schema#");

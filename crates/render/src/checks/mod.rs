@@ -1,15 +1,16 @@
 //! What renders and would still fail, or go wrong, once it is merged.
 
 mod crd_schema;
-
-use std::collections::BTreeMap;
+mod sources;
 
 use foldhash::{HashMap, HashSet};
+use forelook_object::schema::{self, Scope};
 use forelook_object::{Object, ObjectId, Origin, Producer, Role, Secrecy, State, references};
 use forelook_yaml::Value;
+pub use sources::{SourceStatus, sources};
 
-use crate::kinds::SOURCE;
-use crate::{Renderer, Rendering, Warning, secrecy};
+use self::crd_schema::Schemas;
+use crate::{Options, Rendering, Warning, kinds, secrecy};
 
 /// A problem with what a producer emits.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,58 +22,29 @@ pub struct Finding {
 
 /// The problems of the selected producers.
 pub fn findings(rendering: &Rendering) -> Vec<Finding> {
+    let (checker, misnamed) = (Checker::new(rendering), sources::misnamed(rendering));
     let mut findings = Vec::new();
-    let mut add = |producer: &Producer, object: Option<&Object>, message: String| {
-        let origin = object.and_then(|object| object.origin.clone()).or_else(|| producer.declaration.origin.clone());
-        findings.push(Finding { producer: producer.id.clone(), message, origin });
-    };
-    let schemas = crd_schema::Schemas::of(all_objects(rendering).map(|(_, object)| &object.value));
-    let mut owners: HashMap<ObjectId, Vec<&ObjectId>> = HashMap::default();
-    for (producer, object) in all_objects(rendering).filter(|(_, object)| wants_sole_ownership(object)) {
-        owners.entry(ObjectId::of(&object.value)).or_default().push(&producer.id);
-    }
-    for producer in rendering.selection() {
-        let allows_missing = |id: &ObjectId| rendering.world.cluster.options.allows_missing(&id.kind);
-        for missing in rendering
+    for producer in rendering.selection().filter(|producer| producer.state == State::Rendered) {
+        let finding = |origin: Option<&Origin>, message| Finding {
+            producer: producer.id.clone(),
+            message,
+            origin: origin.or(producer.declaration.origin.as_ref()).cloned(),
+        };
+        let missing = rendering
             .missing_inputs_of(&producer.id)
-            .filter(|id| producer.state == State::Rendered && !allows_missing(id))
-        {
-            add(
-                producer,
-                None,
-                format!("it needs {missing}, which is neither in the repository nor declared as made elsewhere"),
-            );
-        }
-        let decrypts = producer.id.kind != "Kustomization"
-            || producer.declaration.origin.is_none()
-            || !producer.declaration.value["spec"]["decryption"].is_null();
+            .into_iter()
+            .filter(|id| !checker.options.allows_missing(&id.kind));
+        let misnamed = misnamed.iter().filter(|(user, _)| **user == producer.id).map(|(_, source)| *source);
+        findings.extend(missing.chain(misnamed).map(|id| {
+            finding(None, format!("it needs {id}, which is neither in the repository nor declared as made elsewhere"))
+        }));
         for object in producer.objects.iter() {
-            let (id, name) = (ObjectId::of(&object.value), secrecy::public_id(object));
-            let others = owners
-                .get(&id)
-                .into_iter()
-                .flatten()
-                .filter(|owner| ***owner != producer.id && wants_sole_ownership(object));
-            others.for_each(|other| add(producer, Some(object), format!("{name} has a second owner, {other}")));
-            if object.encrypted.is_some() && !decrypts {
-                add(producer, Some(object), format!("{name} is encrypted, and there is no `spec.decryption`"));
-            }
-            for problem in schemas.problems(&object.value) {
-                // A key can be secret too.
-                let is_public = match &object.secrecy {
-                    Secrecy::None => true,
-                    Secrecy::DiffersFrom(other) => schemas.problems(other).contains(&problem),
-                    Secrecy::Whole => false,
-                };
-                add(
-                    producer,
-                    Some(object),
-                    format!(
-                        "{name} breaks its CRD's schema: {}",
-                        if is_public { &problem } else { "a secret value does not fit" }
-                    ),
-                );
-            }
+            let problems = checker.problems(producer, object).into_iter();
+            findings.extend(
+                problems.map(|problem| {
+                    finding(object.origin.as_ref(), format!("{} {problem}", secrecy::public_id(object)))
+                }),
+            );
         }
     }
     let blanked = rendering.warnings.iter().filter(|warning| warning.code == "UndefinedVariable").cloned();
@@ -82,6 +54,75 @@ pub fn findings(rendering: &Rendering) -> Vec<Finding> {
         }),
     );
     findings
+}
+
+struct Checker<'r> {
+    options: &'r Options,
+    schemas: Schemas<'r>,
+    /// Who wants each object to itself.
+    owners: HashMap<ObjectId, Vec<&'r Producer>>,
+}
+
+impl<'r> Checker<'r> {
+    fn new(rendering: &'r Rendering) -> Self {
+        let schemas = Schemas::of(all_objects(rendering).map(|(_, object)| &object.value));
+        let mut checker = Self { options: &rendering.world.cluster.options, schemas, owners: HashMap::default() };
+        for (producer, object) in all_objects(rendering).filter(|(_, object)| wants_sole_ownership(object)) {
+            checker.owners.entry(checker.stored_id(object)).or_default().push(producer);
+        }
+        checker
+    }
+
+    fn scope(&self, id: &ObjectId) -> Option<Scope> {
+        let is_flux = id.group.contains("fluxcd.") && kinds::usual_group(&id.kind) == Some(&id.group);
+        schema::scope(&id.group, &id.kind).or(self.schemas.scope(id)).or(is_flux.then_some(Scope::Namespaced))
+    }
+
+    /// The API server drops the namespace that kustomize gives to an object of a cluster-scoped kind.
+    fn stored_id(&self, object: &Object) -> ObjectId {
+        let id = ObjectId::of(&object.value);
+        if self.scope(&id) == Some(Scope::Cluster) { ObjectId { namespace: "".into(), ..id } } else { id }
+    }
+
+    /// Each goes on a sentence that starts with the object's name.
+    fn problems(&self, producer: &Producer, object: &'r Object) -> Vec<String> {
+        let (id, spec) = (self.stored_id(object), &producer.declaration.value["spec"]);
+        let is_rival =
+            |other: &&&Producer| other.id != producer.id && target_cluster(other) == target_cluster(producer);
+        let rivals =
+            self.owners.get(&id).filter(|_| wants_sole_ownership(object)).into_iter().flatten().filter(is_rival);
+        let mut problems: Vec<_> = rivals.map(|other| format!("has a second owner, {}", other.id)).collect();
+        // The spec of a root that is not in the repository is not known.
+        if producer.id.kind == "Kustomization" && producer.declaration.origin.is_some() {
+            if object.encrypted.is_some() && spec["decryption"].is_null() {
+                problems.push("is encrypted, and there is no `spec.decryption`".into());
+            }
+            if id.namespace.is_empty() && self.scope(&id) == Some(Scope::Namespaced) {
+                problems.push("has no namespace, and Flux gives it none".into());
+            }
+        }
+        // A chart may pick its version by `.Capabilities`, which lacks the cluster's CRDs unless they are asked for.
+        let knows_apis = self.options.infers_api_versions || !self.options.api_versions.is_empty();
+        if self.schemas.is_unserved(&object.value) && (knows_apis || producer.id.kind != "HelmRelease") {
+            problems.push(format!("uses `{}`, which is not served by its CRD", object.value["apiVersion"].text()));
+        }
+        for problem in self.schemas.problems(&object.value) {
+            // A key can be secret too.
+            let is_public = match &object.secrecy {
+                Secrecy::None => true,
+                Secrecy::DiffersFrom(other) => self.schemas.problems(other).contains(&problem),
+                Secrecy::Whole => false,
+            };
+            let problem = if is_public { &problem } else { "a secret value does not fit" };
+            problems.push(format!("breaks its CRD's schema: {problem}"));
+        }
+        problems
+    }
+}
+
+/// The `kubeConfig` by which it applies to another cluster, and the namespace that it is resolved in.
+fn target_cluster(producer: &Producer) -> Option<(&Value, &str)> {
+    Some((producer.declaration.value["spec"].get("kubeConfig")?, &producer.id.namespace))
 }
 
 fn all_objects(rendering: &Rendering) -> impl Iterator<Item = (&Producer, &Object)> {
@@ -123,49 +164,10 @@ pub fn unknown_config_maps(rendering: &Rendering) -> Vec<Warning> {
 }
 
 fn is_optional(value: &Value, name: &str) -> bool {
-    (value["name"].text() == name && crate::kinds::is_true(&value["optional"]))
+    (value["name"].text() == name && kinds::is_true(&value["optional"]))
         || value
             .items()
             .iter()
             .chain(value.entries().iter().map(|(_, child)| child))
             .any(|child| is_optional(child, name))
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum SourceStatus {
-    /// No selected producer uses it, so it was not fetched.
-    Unused,
-    Fetched,
-    Failed {
-        message: String,
-        is_excused: bool,
-    },
-}
-
-/// Every source in the cluster, with where it is declared.
-pub fn sources(rendering: &Rendering, renderer: &Renderer) -> Vec<(ObjectId, Option<Origin>, SourceStatus)> {
-    let world = &rendering.world;
-    let mut statuses: BTreeMap<&ObjectId, SourceStatus> = BTreeMap::new();
-    for step in world.steps.values().filter(|step| step.run.is_some()) {
-        let used: Vec<_> = step.lookups.asked.iter().filter(|id| id.group == SOURCE).collect();
-        let requests = step.work.task.iter().flat_map(|task| task.requests()).filter(|_| step.has_failed());
-        let error = requests.filter_map(|request| renderer.sources.fetch(&request).err()).next();
-        let is_excused =
-            step.run.as_ref().is_some_and(|run| run.result.as_ref().is_err_and(|failure| failure.is_excused));
-        for id in &used {
-            // A chart that a repository lacks is the release's fault, and of several sources any may be at fault.
-            let own = error
-                .as_ref()
-                .filter(|error| used.len() == 1 && (id.kind != "HelmRepository" || error.is_hosts_fault()));
-            let status = own
-                .map_or(SourceStatus::Fetched, |error| SourceStatus::Failed { message: error.to_string(), is_excused });
-            statuses.entry(id).and_modify(|known| *known = status.clone().max(known.clone())).or_insert(status);
-        }
-    }
-    let declared = world.index.iter().filter(|(id, _)| id.group == SOURCE);
-    declared
-        .map(|(id, provided)| {
-            (id.clone(), provided.object.origin.clone(), statuses.remove(id).unwrap_or(SourceStatus::Unused))
-        })
-        .collect()
 }

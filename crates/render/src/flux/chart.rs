@@ -42,11 +42,14 @@ enum Suffix {
 
 type Loaded = Result<Chart, Failure>;
 
+/// A chart from a directory, with what was read for it.
+type Read = (ChartPlan, Arc<Footprint>, Loaded);
+
 /// Each chart of a run is unpacked and parsed once, however many releases use it.
 #[derive(Default)]
 pub(crate) struct Charts {
     packaged: Mutex<HashMap<String, Arc<OnceLock<Loaded>>>>,
-    directories: Mutex<HashMap<String, Vec<(ChartPlan, Arc<Footprint>, Loaded)>>>,
+    directories: Mutex<HashMap<String, Vec<Read>>>,
 }
 
 impl Charts {
@@ -174,7 +177,7 @@ impl ChartPlan {
         let (files, path) = (self.source.open(context)?, self.path.clone().unwrap_or_default());
         let known = || context.renderer.charts.directories.lock().unwrap_or_else(PoisonError::into_inner);
         let earlier = known().get(&path).cloned().unwrap_or_default();
-        let serves = |(plan, footprint, _): &(Self, Arc<Footprint>, Loaded)| {
+        let serves = |(plan, footprint, _): &Read| {
             plan == self && footprint.reads.differences(&footprint.files, &files).is_empty()
         };
         let (_, footprint, chart) = earlier.into_iter().find(serves).unwrap_or_else(|| {

@@ -1,11 +1,11 @@
 //! The entry directory, which is built as Flux's usual root Kustomization would build it.
 
 use forelook_object::{Object, ObjectId};
-use forelook_tree::path;
+use forelook_tree::{Files, Kind, path};
 use forelook_yaml::{Map, Value};
 
-use super::kinds::{self, KUSTOMIZE, ProducerKind};
-use crate::Revision;
+use super::kinds::{self, KUSTOMIZE, ProducerKind, SOURCE};
+use crate::{Revision, discovery};
 
 /// The entry's step, which no object can name.
 pub(crate) fn id() -> ObjectId {
@@ -16,11 +16,31 @@ pub(crate) fn usual_root() -> ObjectId {
     ObjectId::new(KUSTOMIZE, "Kustomization", "flux-system", "flux-system")
 }
 
+pub(crate) fn usual_source() -> ObjectId {
+    ObjectId::new(SOURCE, "GitRepository", "flux-system", "flux-system")
+}
+
 pub(crate) fn declaration(entry: &str) -> Object {
     let root = usual_root();
     let source = Map::from([("kind", "GitRepository".into()), ("name", root.name.clone().into())]);
     let spec = Map::from([("path", format!("./{entry}").into()), ("prune", true.into()), ("sourceRef", source.into())]);
     super::object(&format!("{KUSTOMIZE}/v1"), &root, spec).into()
+}
+
+/// Lists each file beside the entry's kustomization that declares a Kustomization for that very directory. Left out
+/// of the list, it can only have been applied by hand.
+pub(super) fn add_unlisted_roots(kustomization: &mut Value, files: &Files, entry: &str) {
+    let is_ignored = discovery::scan_filter(files, entry);
+    for name in files.list(entry).unwrap_or_default().iter().filter(|it| it.kind == Kind::File).map(|it| &*it.name) {
+        let file = path::child(entry, name);
+        let is_mentioned = |text: &str| path::join(entry, text).is_some_and(|mentioned| mentioned == file);
+        if !crate::secrecy::any_text(kustomization, &is_mentioned)
+            && !is_ignored(&file)
+            && discovery::paths_in(files, &file).any(|built| built == entry)
+        {
+            kustomization.make_map().entry("resources").make_list().push(format!("./{name}").into());
+        }
+    }
 }
 
 /// The source by which the entry applies itself, when its URL does not say so: in a fork, or with no remote.
@@ -35,8 +55,8 @@ pub(crate) fn own_source(objects: &[Object], revision: &Revision, entry: &str) -
         let (id, spec): (_, &Value) = (ObjectId::of(&object.value), &object.value["spec"]);
         let directory = path::join("", spec["path"].text())?;
         let is_usual = id.name == id.namespace;
-        let holds_itself = path::contains(&directory, &object.origin.as_ref()?.file)
-            && (is_usual || (directory == entry && !entry.is_empty()));
+        let holds_itself = (directory == entry && !entry.is_empty())
+            || (is_usual && path::contains(&directory, &object.origin.as_ref()?.file));
         (ProducerKind::of(&id) == Some(ProducerKind::Kustomization) && holds_itself)
             .then(|| (!is_usual, kinds::referenced(&spec["sourceRef"], &id.namespace)))
     });

@@ -1,17 +1,24 @@
 //! The input sets of a ResourceSet: its own, and those of the providers that it names.
 
+use std::collections::BTreeMap;
+
 use forelook_object::{Failure, ObjectId};
 use forelook_yaml::{Map, Value};
 
 use super::kinds::{self, OPERATOR};
+use super::providers::{self, PROVIDER, checksum, selects};
 use crate::failure;
 use crate::graph::inputs::{Inputs, Need};
 
 const MAX_PERMUTATIONS: usize = 10_000;
-const PROVIDER: &str = "ResourceSetInputProvider";
 
 /// `None` if the ResourceSet takes no inputs at all, and so renders once.
-pub(super) fn collect(id: &ObjectId, spec: &Value, inputs: &mut Inputs) -> Result<Option<Vec<Map>>, Failure> {
+pub(super) fn collect(
+    id: &ObjectId,
+    spec: &Value,
+    inputs: &mut Inputs,
+    resolved: &mut Vec<String>,
+) -> Result<Option<Vec<Map>>, Failure> {
     let mut providers = Vec::new();
     if !spec["inputs"].items().is_empty() {
         let own = spec["inputs"]
@@ -21,6 +28,8 @@ pub(super) fn collect(id: &ObjectId, spec: &Value, inputs: &mut Inputs) -> Resul
             .map(|(index, set)| with_id(set, &format!("{}/{index}", id.qualified_name())));
         providers.push((id.clone(), own.collect()));
     }
+    // They count in order of name, however they are listed.
+    let mut chosen = BTreeMap::new();
     for reference in spec["inputsFrom"].items() {
         let named = ObjectId::new(OPERATOR, PROVIDER, &id.namespace, reference["name"].text());
         let found = match named.name.is_empty() {
@@ -31,13 +40,11 @@ pub(super) fn collect(id: &ObjectId, spec: &Value, inputs: &mut Inputs) -> Resul
                 .collect(),
             false => vec![inputs.object(&named, Some(Need::Required)).ok_or_else(|| super::source::not_found(&named))?],
         };
-        for provider in found {
-            let id = ObjectId::of(provider);
-            if providers.iter().all(|(other, _)| *other != id) {
-                let sets = exported(&id, provider, inputs)?;
-                providers.push((id, sets));
-            }
-        }
+        chosen.extend(found.into_iter().map(|provider| (ObjectId::of(provider), provider)));
+    }
+    for (id, provider) in chosen {
+        let sets = providers::exported(&id, provider, inputs, resolved)?;
+        providers.push((id, sets));
     }
     if providers.is_empty() && spec["inputsFrom"].items().is_empty() {
         return Ok(None);
@@ -58,54 +65,13 @@ pub(super) fn collect(id: &ObjectId, spec: &Value, inputs: &mut Inputs) -> Resul
     }
 }
 
-/// The set, with an `id` made from `seed` unless it has its own. A live one may hash a UID, which cannot be known.
+/// The set, with an `id` made from `seed` unless it has its own.
 fn with_id(set: &Value, seed: &str) -> Map {
     let mut set = set.as_map().cloned().unwrap_or_default();
     if !set.contains_key("id") {
         set.insert("id", checksum(seed));
     }
     set
-}
-
-/// Adler-32, in decimal.
-fn checksum(text: &str) -> String {
-    adler2::adler32_slice(text.as_bytes()).to_string()
-}
-
-fn exported(id: &ObjectId, provider: &Value, inputs: &mut Inputs) -> Result<Vec<Map>, Failure> {
-    let spec = &provider["spec"];
-    // A supplied copy has the status that the repository's lacks.
-    let supplied = inputs.options().supplied.get(id);
-    if let Some(sets) =
-        supplied.into_iter().chain([provider]).find_map(|object| object["status"]["exportedInputs"].as_list())
-    {
-        return Ok(sets.iter().filter_map(Value::as_map).cloned().collect());
-    }
-    match spec["type"].text() {
-        "Static" => Ok(vec![with_id(&spec["defaultValues"], &id.qualified_name())]),
-        other => {
-            inputs.warn(
-                "OfflineInputProvider",
-                format!("the inputs of {id} ({other}) are unknown here, and so is what is made from them"),
-            );
-            Ok(Vec::new())
-        }
-    }
-}
-
-fn selects(selector: &Value, labels: &Value) -> bool {
-    let meets = |rule: &Value| {
-        let label = labels.get(rule["key"].text());
-        let is_listed = label.is_some_and(|label| rule["values"].items().contains(label));
-        match rule["operator"].text() {
-            "In" => is_listed,
-            "NotIn" => !is_listed,
-            "Exists" => label.is_some(),
-            _ => label.is_none(),
-        }
-    };
-    selector["matchLabels"].entries().iter().all(|(key, value)| labels[key] == *value)
-        && selector["matchExpressions"].items().iter().all(meets)
 }
 
 fn permute(providers: Vec<(ObjectId, Vec<Map>)>, includes_empty: bool) -> Result<Vec<Map>, Failure> {

@@ -50,7 +50,10 @@ pub fn usual_group(kind: &str) -> Option<&'static str> {
 pub fn is_input(id: &ObjectId) -> bool {
     matches!(
         (id.group.as_str(), id.kind.as_str()),
-        ("", "ConfigMap" | "Secret") | (SOURCE, _) | (OPERATOR, "ResourceSetInputProvider")
+        ("", "ConfigMap" | "Secret")
+            | (SOURCE, _)
+            | (EXTENSIONS, "ArtifactGenerator")
+            | (OPERATOR, "ResourceSetInputProvider")
     )
 }
 

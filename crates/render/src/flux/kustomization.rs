@@ -22,7 +22,9 @@ pub(crate) struct Build {
     id: ObjectId,
     spec: Value,
     pub source: Source,
-    pub directory: String,
+    directory: String,
+    /// The directory as the repository names it, if its source is the working tree.
+    pub in_working_tree: Option<String>,
     /// `None` if there is no substitution pass.
     variables: Option<Variables>,
     /// Whether the cluster may have variables that cannot be listed here.
@@ -41,7 +43,17 @@ impl Build {
             _ => Ok(Source::of(source::Origin::WorkingTree)),
         };
         let (variables, may_have_more_variables) = plan_variables(id, &spec["postBuild"], inputs)?;
-        Ok(Self { id: id.clone(), spec: spec.clone(), source: source?, directory, variables, may_have_more_variables })
+        let source = source?;
+        let in_working_tree = source.working_tree_root().and_then(|root| path::join(root, &directory));
+        Ok(Self {
+            id: id.clone(),
+            spec: spec.clone(),
+            source,
+            directory,
+            in_working_tree,
+            variables,
+            may_have_more_variables,
+        })
     }
 
     pub fn run(&self, context: &mut Context) -> Result<Draft, Failure> {
@@ -69,6 +81,7 @@ impl Build {
                     object: object.clone(),
                     origin: origin.clone(),
                     may_exist,
+                    is_kept: variables.is_incomplete,
                 }));
             }
             let mut values = Vec::with_capacity(1);
@@ -107,7 +120,12 @@ impl Build {
         }
         let mut kustomization =
             match kustomize::read_kustomization(files, directory).map_err(|error| self.explain(&error, files))? {
-                Some(own) => own,
+                Some(mut own) => {
+                    if self.id == entry::id() {
+                        entry::add_unlisted_roots(&mut own, files, directory);
+                    }
+                    own
+                }
                 None if self.id != entry::id() => {
                     kustomization_file::generate(files, directory, &mut |_| true).map_err(failure)?
                 }
@@ -225,6 +243,8 @@ fn plan_variables(
         }
     }
     variables.values = entries.into_iter().collect();
+    // The cluster has variables, and so a pass, even if none can be named here.
+    variables.is_incomplete |= may_have_more && variables.values.is_empty();
     let has_pass =
         !variables.values.is_empty() || variables.is_incomplete || post_build["substituteStrategy"].text() == "Always";
     Ok((has_pass.then_some(variables), may_have_more))

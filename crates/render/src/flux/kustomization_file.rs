@@ -19,7 +19,7 @@ pub(super) fn generate(
         let listing = if kind == Kind::Directory { files.list(&next)? } else { Default::default() };
         let has_kustomization =
             listing.iter().any(|entry| entry.kind == Kind::File && FILE_NAMES.contains(&&*entry.name));
-        let is_manifest = kind == Kind::File && (next.ends_with(".yaml") || next.ends_with(".yml"));
+        let is_manifest = kind == Kind::File && crate::discovery::is_yaml(&next);
         if (has_kustomization || is_manifest) && accept(&next) {
             resources.push(format!("./{}", path::strip(directory, &next).unwrap_or_default()).into());
         } else if !has_kustomization {

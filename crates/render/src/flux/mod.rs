@@ -6,14 +6,18 @@
 pub(crate) mod chart;
 pub(crate) mod dependencies;
 pub(crate) mod entry;
+mod generators;
 mod input_sets;
 mod instance;
 pub mod kinds;
 mod kustomization;
 mod kustomization_file;
+mod lookup;
 pub(crate) mod profile;
+mod providers;
 mod readiness;
 mod release;
+mod release_host;
 mod resource_set;
 mod sops;
 pub(crate) mod source;
@@ -35,7 +39,14 @@ pub(crate) enum Task {
     Build(Box<kustomization::Build>),
     Release(Box<release::ReleaseTask>),
     /// A ResourceSet or FluxInstance is so cheap to expand that planning does it.
-    Expanded(Vec<Value>),
+    Expanded(Expansion),
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Expansion {
+    objects: Vec<Value>,
+    /// What the floating references of its inputs resolved to.
+    resolved: Vec<String>,
 }
 
 impl Task {
@@ -44,7 +55,9 @@ impl Task {
         Ok(match ProducerKind::of(id) {
             Some(ProducerKind::HelmRelease) => Self::Release(Box::new(release::ReleaseTask::plan(id, spec, inputs)?)),
             Some(ProducerKind::ResourceSet) => Self::Expanded(resource_set::expand(id, declaration, inputs)?),
-            Some(ProducerKind::FluxInstance) => Self::Expanded(instance::expand(id, spec)?),
+            Some(ProducerKind::FluxInstance) => {
+                Self::Expanded(Expansion { objects: instance::expand(id, spec)?, resolved: Vec::new() })
+            }
             Some(ProducerKind::Kustomization) | None => {
                 Self::Build(Box::new(kustomization::Build::plan(id, spec, inputs)?))
             }
@@ -55,7 +68,8 @@ impl Task {
         match self {
             Self::Build(build) => build.run(context),
             Self::Release(release) => release.run(context),
-            Self::Expanded(objects) => {
+            Self::Expanded(Expansion { objects, resolved }) => {
+                context.resolved.extend(resolved.iter().cloned());
                 Ok(Draft { objects: objects.iter().cloned().map(Into::into).collect(), ..Draft::default() })
             }
         }
@@ -86,7 +100,7 @@ impl Task {
     /// The directory of the repository that it builds.
     pub fn built_directory(&self) -> Option<&str> {
         match self {
-            Self::Build(build) if build.source.is_working_tree() => Some(&build.directory),
+            Self::Build(build) => build.in_working_tree.as_deref(),
             _ => None,
         }
     }

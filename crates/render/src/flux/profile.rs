@@ -7,6 +7,7 @@ use forelook_object::ObjectId;
 use forelook_yaml::Value;
 
 use super::kinds::{HELM, OPERATOR};
+use super::lookup::Findable;
 use crate::Options;
 use crate::graph::index::Index;
 
@@ -31,6 +32,7 @@ pub(crate) struct ReleaseProfile {
     pub post_renders_hooks: bool,
     pub enables_dns: bool,
     pub tracks_chart_digests: bool,
+    pub findable: Findable,
 }
 
 /// Whether an object can say something about the profile.
@@ -84,6 +86,7 @@ impl Profile {
             post_renders_hooks: flux_minor.is_none_or(|minor| minor >= FIRST_WITH_HELM_4)
                 && gate("UseHelm3Defaults") != Some(true),
             enables_dns: options.enables_dns,
+            findable: Findable::among(&options.supplied),
             tracks_chart_digests: !options.ignores_chart_digests && gate("DisableChartDigestTracking") != Some(true),
         };
         let is_strict = options
@@ -108,6 +111,11 @@ impl Profile {
                 .push(format!("Kubernetes {}, with its built-in APIs {apis}", kubernetes.trim_start_matches('v')));
             let hooks = if self.releases.post_renders_hooks { "" } else { " not" };
             assumptions.push(format!("every release is a first install by Helm 4.2, with hooks{hooks} post-rendered"));
+            assumptions.extend(
+                self.flux_minor
+                    .filter(|minor| *minor < FIRST_WITH_HELM_4)
+                    .map(|_| format!("{flux} uses Helm 3, whose treatment of null values is taken to be Helm 4's")),
+            );
         }
         assumptions
     }

@@ -1,18 +1,15 @@
 //! A HelmRelease: render, post-render, label.
 
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
-use std::net::ToSocketAddrs;
 use std::sync::Arc;
 
 use forelook_helm::{self as helm, Chart, KubeVersion, Manifest};
 use forelook_object::{Failure, Object, ObjectId, Release, Role, flatten_lists, schema};
-use forelook_source::Request;
 use forelook_yaml::{Dialect, Map, Value};
 
 use super::chart::{ChartPlan, helm_failure};
 use super::kinds::{self, HELM};
 use super::profile::ReleaseProfile;
+use super::release_host::{Host, found_nothing};
 use super::{kustomization_file, values};
 use crate::cache::{self, Rendered};
 use crate::graph::inputs::Inputs;
@@ -99,16 +96,18 @@ impl ReleaseTask {
             Some(hit) => hit,
             None => {
                 let chart = chart.map_or_else(|| self.chart.load(context), Ok)?;
-                let (rendered, used_network) = self.render(&chart, context)?;
-                key.filter(|_| !used_network).inspect(|key| rendered.put(renderer, key));
+                let host = Host::new(context, &self.profile);
+                let rendered = self.render(&chart, &host);
+                let (used_network, has_looked_up) = (host.used_network.get(), host.has_found.get());
+                context.has_looked_up = has_looked_up;
+                let rendered = rendered?;
+                key.filter(|_| !used_network && !has_looked_up).inspect(|key| rendered.put(renderer, key));
                 rendered
             }
         };
         let mut draft = Draft { objects: rendered.objects, ..Draft::default() };
         if !rendered.lookups.is_empty() {
-            let message =
-                format!("there is no cluster to ask, so `lookup` found nothing for {}", rendered.lookups.join(", "));
-            draft.output.warnings.push(Warning::new("EmptyLookup", message));
+            draft.output.warnings.push(Warning::new("EmptyLookup", found_nothing(&rendered.lookups)));
         }
         let (chart, version, unread_values) = (rendered.chart, rendered.version, rendered.unread_values);
         let (is_local, values) = (self.chart.source.is_local(), self.values.clone());
@@ -117,16 +116,9 @@ impl ReleaseTask {
         Ok(draft)
     }
 
-    /// The release, and whether anything but its chart was fetched for it.
-    fn render(&self, chart: &Chart, context: &Context) -> Result<(Rendered, bool), Failure> {
+    fn render(&self, chart: &Chart, host: &Host) -> Result<Rendered, Failure> {
+        let context = host.context;
         let purpose = if context.is_shadow { Purpose::Inspect } else { context.renderer.purpose };
-        let host = Host {
-            context,
-            enables_dns: self.profile.enables_dns,
-            lookups: RefCell::default(),
-            used_network: Cell::new(false),
-            failure: RefCell::default(),
-        };
         let mut options = helm::Options {
             kube_version: self
                 .profile
@@ -144,10 +136,7 @@ impl ReleaseTask {
             record_reads: purpose == Purpose::Compare,
             ..helm::Options::new(kinds::release_name(&self.id, &self.spec), self.namespace())
         };
-        let mut first = helm::render(chart, &self.values, &options, &host).map_err(|error| Failure {
-            unreachable: host.failure.take().and_then(|failure| failure.unreachable),
-            ..helm_failure(error)
-        })?;
+        let mut first = helm::render(chart, &self.values, &options, host).map_err(|error| host.explain(error))?;
         let unread_values = first.values_read.take().map(|read| read.unread(&self.values).into_iter().collect());
         let has_stand_ins = first.used.randomness && purpose == Purpose::Print;
         let crds = std::mem::take(&mut first.crds);
@@ -155,7 +144,7 @@ impl ReleaseTask {
         if has_stand_ins {
             (options.seed, options.skip_schema_validation) = (Some(1), true);
             let again =
-                helm::render(chart, &self.values, &options, &host).ok().and_then(|again| self.post_render(again).ok());
+                helm::render(chart, &self.values, &options, host).ok().and_then(|again| self.post_render(again).ok());
             annotate_stand_ins(&mut objects, &again.unwrap_or_default());
         }
         let install = &self.spec["install"];
@@ -165,8 +154,7 @@ impl ReleaseTask {
         self.finish(&mut objects);
         let (name, version) = (chart.metadata().name.as_str().into(), chart.metadata().version.as_str());
         let version = version.split('+').next().unwrap_or_default().into();
-        let lookups = host.lookups.take().into_iter().collect();
-        Ok((Rendered { objects, chart: name, version, unread_values, lookups }, host.used_network.get()))
+        Ok(Rendered { objects, chart: name, version, unread_values, lookups: host.empty_lookups() })
     }
 
     fn post_render(&self, rendered: helm::Rendered) -> Result<Vec<Object>, Failure> {
@@ -291,47 +279,5 @@ fn annotate_stand_ins(objects: &mut [Object], again: &[Object]) {
                 &[(STAND_INS_ANNOTATION.into(), paths.join(",").into())],
             );
         }
-    }
-}
-
-struct Host<'h> {
-    context: &'h Context<'h>,
-    enables_dns: bool,
-    lookups: RefCell<BTreeSet<String>>,
-    used_network: Cell<bool>,
-    failure: RefCell<Option<Failure>>,
-}
-
-impl helm::Host for Host<'_> {
-    fn lookup(&self, request: helm::Lookup) -> Result<Option<Map>, String> {
-        let id = ObjectId::new(
-            "",
-            request.kind,
-            request.namespace,
-            if request.name.is_empty() { "*" } else { request.name },
-        );
-        self.lookups.borrow_mut().insert(id.to_string());
-        Ok(None)
-    }
-
-    fn fetch_schema(&self, url: &str) -> Result<forelook_tree::Bytes, String> {
-        self.used_network.set(true);
-        let request = Request { interval: std::time::Duration::from_secs(24 * 3600), ..Request::url(url) };
-        let fetched = self.context.renderer.sources.fetch(&request).map_err(super::source::source_failure);
-        fetched
-            .map(|fetched| fetched.bytes().clone())
-            .map_err(|failure| self.failure.borrow_mut().insert(failure).message.clone())
-    }
-
-    fn resolve_name(&self, name: &str) -> Result<String, String> {
-        let addresses =
-            self.enables_dns.then(|| (name, 0).to_socket_addrs()).transpose().map_err(|error| error.to_string())?;
-        Ok(addresses
-            .into_iter()
-            .flatten()
-            .map(|address| address.ip())
-            .min()
-            .map(|address| address.to_string())
-            .unwrap_or_default())
     }
 }

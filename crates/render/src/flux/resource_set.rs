@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use foldhash::HashSet;
+use foldhash::HashMap;
 use forelook_object::{Failure, ObjectId, flatten_lists};
 use forelook_template::{
     self as template, Evaluator, Function, Functions, MissingKey, Set, Settings, Syntax, Template, function,
@@ -13,8 +13,8 @@ use forelook_template::{
 use forelook_yaml::{Dialect, Map, Value};
 use sha2::{Digest, Sha256};
 
-use super::input_sets;
 use super::kinds::{self, OPERATOR};
+use super::{Expansion, input_sets};
 use crate::graph::inputs::{self, Inputs, Need};
 use crate::{failure, placeholder};
 
@@ -22,9 +22,7 @@ const MAX_SLUG_LENGTH: usize = 63;
 
 static FUNCTIONS: &[Function] = &[
     function!("inputs", context, || context.ask_host("inputs", &[])?),
-    function!("toYaml" | "mustToYaml", |value: &template::Value| forelook_yaml::to_yaml(&value.to_tree()?)
-        .trim_end_matches('\n')
-        .to_owned()),
+    function!("toYaml" | "mustToYaml", |value: &template::Value| forelook_yaml::to_yaml(&value.to_tree()?)),
     function!("slugify", |text: Cow<str>| slug(&text)),
 ];
 
@@ -57,25 +55,26 @@ impl template::Host for InputSet {
     }
 }
 
-pub(super) fn expand(id: &ObjectId, declaration: &Value, inputs: &mut Inputs) -> Result<Vec<Value>, Failure> {
-    let spec = &declaration["spec"];
-    let sets = input_sets::collect(id, spec, inputs)?.unwrap_or_else(|| vec![Map::new()]);
-    let mut texts = Vec::new();
-    for group in [spec].into_iter().chain(spec["steps"].items()) {
-        let listed = group["resources"].items().iter().enumerate();
-        texts.extend(
-            listed.map(|(index, resource)| (format!("resources[{index}]"), forelook_yaml::to_yaml_unfolded(resource))),
-        );
-        texts.extend(group["resourcesTemplate"].as_str().map(|text| ("resourcesTemplate".into(), text.into())));
+pub(super) fn expand(id: &ObjectId, declaration: &Value, inputs: &mut Inputs) -> Result<Expansion, Failure> {
+    let (spec, mut resolved) = (&declaration["spec"], Vec::new());
+    let sets = input_sets::collect(id, spec, inputs, &mut resolved)?.unwrap_or_else(|| vec![Map::new()]);
+    if !spec["steps"].items().is_empty() && !templates(spec).is_empty() {
+        return Err(failure("`steps` cannot be used together with `resources` or `resourcesTemplate`"));
     }
-    let (mut objects, mut seen) = (Vec::new(), HashSet::default());
-    for (name, text) in texts {
-        for object in render(&name, text, &sets)? {
-            super::check_identity(&object).map_err(|problem| failure(format!("{name}: {problem}")))?;
-            let is_disabled =
-                object["metadata"]["annotations"]["fluxcd.controlplane.io/reconcile"].text() == "disabled";
-            if !is_disabled && seen.insert((object["apiVersion"].text().to_owned(), ObjectId::of(&object))) {
-                objects.push(object);
+    let (mut objects, mut steps) = (Vec::new(), HashMap::default());
+    for step in [spec].into_iter().chain(spec["steps"].items()) {
+        for (name, text) in templates(step) {
+            for object in render(&name, text, &sets)? {
+                super::check_identity(&object).map_err(|problem| failure(format!("{name}: {problem}")))?;
+                if object["metadata"]["annotations"]["fluxcd.controlplane.io/reconcile"].text() == "disabled" {
+                    continue;
+                }
+                let (id, step) = (ObjectId::of(&object), step["name"].text());
+                match steps.insert(id.clone(), step) {
+                    None => objects.push(object),
+                    Some(earlier) if earlier == step => {}
+                    Some(earlier) => return Err(failure(format!("{id} is in two steps, `{earlier}` and `{step}`"))),
+                }
             }
         }
     }
@@ -87,7 +86,17 @@ pub(super) fn expand(id: &ObjectId, declaration: &Value, inputs: &mut Inputs) ->
         kinds::set_common_metadata(object, spec);
         kinds::set_metadata(object, "labels", &labels);
     }
-    Ok(objects)
+    Ok(Expansion { objects, resolved })
+}
+
+/// The name and text of each template in a spec or a step.
+fn templates(step: &Value) -> Vec<(String, String)> {
+    let listed = step["resources"].items().iter().enumerate();
+    let whole = step["resourcesTemplate"].as_str().filter(|text| !text.is_empty());
+    listed
+        .map(|(index, resource)| (format!("resources[{index}]"), forelook_yaml::to_yaml_unfolded(resource)))
+        .chain(whole.map(|text| ("resourcesTemplate".into(), text.into())))
+        .collect()
 }
 
 fn render(name: &str, text: String, sets: &[Map]) -> Result<Vec<Value>, Failure> {

@@ -7,10 +7,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use forelook_object::{Failure, ObjectId, Unreachable};
 use forelook_source::artifact::{self, Archiving, Include, Rules};
 use forelook_source::{self as remote, Fetched, Request};
-use forelook_tree::{Files, Kind, path};
+use forelook_tree::{Files, Kind, MemoryTree, path};
 use forelook_yaml::{Str, Value};
 
-use super::kinds::{self, SOURCE};
+use super::kinds::{self, OPERATOR, SOURCE};
+use super::{entry, generators};
 use crate::graph::inputs::{Inputs, Need};
 use crate::graph::run::Context;
 use crate::options::Replacement;
@@ -30,6 +31,8 @@ pub(crate) enum Source {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Origin {
     WorkingTree,
+    /// The directory of the working tree that an artifact is pushed from.
+    Subdirectory(String),
     /// The directory that the user put in place of the source of this name.
     Replacement(String),
     Remote(Box<Remote>),
@@ -44,7 +47,10 @@ pub(crate) struct Remote {
 
 /// The sources of one revision that have been opened. Sharing a view shares what it has learnt of the files.
 #[derive(Default)]
-pub(crate) struct Opened(Mutex<Vec<(Source, Files)>>);
+pub(crate) struct Opened {
+    views: Mutex<Vec<(Source, Files)>>,
+    pub(super) patterns: generators::Patterns,
+}
 
 impl Source {
     pub fn of(origin: Origin) -> Self {
@@ -53,7 +59,7 @@ impl Source {
 
     /// The source that `id` names, for a consumer that reads `directory` of it.
     pub fn plan(id: &ObjectId, directory: &str, inputs: &mut Inputs) -> Result<Self, Failure> {
-        Planner { inputs, directory, path: Vec::new(), parts: 0 }.source(id)
+        Planner::new(inputs, directory).source(id)
     }
 
     fn origins(&self) -> Vec<&Origin> {
@@ -75,8 +81,13 @@ impl Source {
         self.origins().iter().any(|origin| !matches!(origin, Origin::Remote(_)))
     }
 
-    pub fn is_working_tree(&self) -> bool {
-        matches!(self, Self::Artifact { origin: Origin::WorkingTree, .. })
+    /// Where it starts in the working tree, if it stands for that.
+    pub fn working_tree_root(&self) -> Option<&str> {
+        match self {
+            Self::Artifact { origin: Origin::WorkingTree, .. } => Some(""),
+            Self::Artifact { origin: Origin::Subdirectory(root), .. } => Some(root),
+            _ => None,
+        }
     }
 
     pub fn remote(&self) -> Option<&Remote> {
@@ -96,7 +107,7 @@ impl Source {
             }
         }
         let revision = context.revision;
-        let opened = || revision.opened.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let opened = || revision.opened.views.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, files)) = opened().iter().find(|(source, _)| source == self) {
             return Ok(files.clone());
         }
@@ -104,6 +115,7 @@ impl Source {
             Self::Artifact { origin, rules, includes } => {
                 let files = match origin {
                     Origin::WorkingTree => revision.files.clone(),
+                    Origin::Subdirectory(root) => rooted_at(root, &revision.files).map_err(failure)?,
                     Origin::Replacement(name) => replacement(revision, |other| other == name)
                         .ok_or_else(|| failure("no such source"))?
                         .files
@@ -138,6 +150,12 @@ impl Remote {
         make: impl FnOnce(&mut remote::flux::Secrets) -> Result<Request, remote::Error>,
     ) -> Result<Self, Failure> {
         let host = host_of(source);
+        if is_only_named(id, source, inputs) {
+            let advice =
+                format!("give its `spec` too, or put a directory in its place with `--source {}=DIR`", id.name);
+            let message = format!("{id} is declared as made elsewhere, with no address");
+            return Err(Failure { notes: vec![advice], ..failure(message) });
+        }
         if crate::secrecy::holds_placeholder(&source["spec"]["url"]) || source["spec"]["url"].text().contains("${") {
             let advice = "give the variable's value with `--supply`".into();
             let message = format!("the address of {id} holds a value that is not known here");
@@ -168,6 +186,15 @@ impl Remote {
     }
 }
 
+/// The regular files below `root`. Unlike a subtree's, they keep the repository's names as their origins.
+fn rooted_at(root: &str, files: &Files) -> Result<Files, forelook_tree::Error> {
+    let mut tree = MemoryTree::default();
+    for file in &files.walk(root)? {
+        tree.insert_copy(path::strip(root, file).unwrap_or_default(), files, file);
+    }
+    Ok(Files::new(tree))
+}
+
 pub(crate) fn source_failure(error: remote::Error) -> Failure {
     let hint = error.hint.clone();
     match error.is_hosts_fault() {
@@ -177,6 +204,11 @@ pub(crate) fn source_failure(error: remote::Error) -> Failure {
         },
         false => Failure { notes: hint.into_iter().collect(), ..failure(error) },
     }
+}
+
+/// Whether all that was supplied of a source is that it exists.
+fn is_only_named(id: &ObjectId, source: &Value, inputs: &Inputs) -> bool {
+    source["spec"].entries().is_empty() && inputs.world.index.get(id).is_none()
 }
 
 /// Where a source is, up to the end of its host and port, less any user.
@@ -193,7 +225,7 @@ pub(crate) fn credential_hosts(id: &ObjectId, source: &Value) -> Vec<(ObjectId, 
         .into_iter()
         .filter_map(|field| source["spec"][field]["name"].as_str());
     names
-        .filter(|_| id.group == SOURCE)
+        .filter(|_| id.group == SOURCE || id.group == OPERATOR)
         .map(|name| (ObjectId::new("", "Secret", &id.namespace, name), host_of(source)))
         .collect()
 }
@@ -223,15 +255,29 @@ pub(crate) fn not_found(id: &ObjectId) -> Failure {
     }
 }
 
-struct Planner<'p, 'w> {
-    inputs: &'p mut Inputs<'w>,
+pub(super) struct Planner<'p, 'w> {
+    pub inputs: &'p mut Inputs<'w>,
     directory: &'p str,
     /// The sources being planned, outermost first.
     path: Vec<ObjectId>,
     parts: usize,
 }
 
-impl Planner<'_, '_> {
+impl<'p, 'w> Planner<'p, 'w> {
+    pub fn new(inputs: &'p mut Inputs<'w>, directory: &'p str) -> Self {
+        Self { inputs, directory, path: Vec::new(), parts: 0 }
+    }
+
+    /// One of an ArtifactGenerator's `sources`.
+    pub fn part(&mut self, reference: &Value, namespace: &str) -> Result<Source, Failure> {
+        match kinds::referenced(reference, namespace) {
+            chart if chart.kind == "HelmChart" => {
+                Ok(super::chart::ChartPlan::of_helm_chart(&chart, self.inputs)?.source)
+            }
+            other => self.source(&other),
+        }
+    }
+
     fn source(&mut self, id: &ObjectId) -> Result<Source, Failure> {
         self.parts += 1;
         if self.path.contains(id) || self.parts > MAX_PARTS {
@@ -246,25 +292,34 @@ impl Planner<'_, '_> {
     fn unguarded(&mut self, id: &ObjectId) -> Result<Source, Failure> {
         let world = self.inputs.world;
         let replaced = replaced(id, self.inputs);
+        if replaced.is_none()
+            && id.kind == "ExternalArtifact"
+            && self.inputs.object(id, None).is_none()
+            && let Some((generator, artifact)) = generators::by_pattern(id, self)?
+        {
+            return self.generated(id, generator, &artifact);
+        }
         // Bootstrap names the root source after its namespace, and often commits it nowhere.
         let is_usual_root = id.name == id.namespace || id.name == "flux-system";
-        let is_here = || is_usual_root && world.revision.files.kind(self.directory) == Ok(Some(Kind::Directory));
-        let may_be_undeclared =
-            replaced.is_some() || id.kind == "GitRepository" || (id.kind == "OCIRepository" && is_here());
-        let need = if may_be_undeclared { (!is_usual_root).then_some(Need::Optional) } else { Some(Need::Required) };
+        let has_directory =
+            |root: &str| world.revision.files.kind(&path::child(root, self.directory)) == Ok(Some(Kind::Directory));
+        let if_undeclared = replaced.clone().or_else(|| match id.kind.as_str() {
+            "GitRepository" => Some(Origin::WorkingTree),
+            "OCIRepository" if is_usual_root => self.local_root(id, has_directory),
+            _ => None,
+        });
+        let need =
+            if if_undeclared.is_some() { (!is_usual_root).then_some(Need::Optional) } else { Some(Need::Required) };
         let Some(object) = self.inputs.object(id, need) else {
-            if replaced.is_none() && may_be_undeclared && !is_usual_root {
-                self.inputs
-                    .warn("BootstrapAliases", format!("{id} is not declared, and is taken to be this repository"));
-            }
-            return may_be_undeclared
-                .then(|| Source::of(replaced.unwrap_or(Origin::WorkingTree)))
-                .ok_or_else(|| not_found(id));
+            return if_undeclared.map(Source::of).ok_or_else(|| not_found(id));
         };
         let spec = &object["spec"];
-        let origin = match (replaced, object["kind"].text()) {
+        let origin = match (replaced.or_else(|| self.synced_root(id)), object["kind"].text()) {
             (Some(origin), _) => origin,
-            (_, "ArtifactGenerator") => return self.generated(id, spec),
+            (_, "ArtifactGenerator") => {
+                let artifact = spec["artifacts"].items().iter().find(|artifact| artifact["name"].text() == id.name);
+                return self.generated(id, spec, artifact.ok_or_else(|| not_found(id))?);
+            }
             (_, "ExternalArtifact") => return external(id, object),
             _ if self.is_working_tree(id, object) => Origin::WorkingTree,
             _ => Origin::Remote(Box::new(Remote::plan(id, object, self.inputs, |secrets| {
@@ -279,44 +334,57 @@ impl Planner<'_, '_> {
         Ok(Source::Artifact { origin, rules: Rules::of(object), includes })
     }
 
-    fn is_working_tree(&self, id: &ObjectId, source: &Value) -> bool {
+    fn is_working_tree(&mut self, id: &ObjectId, source: &Value) -> bool {
         let world = self.inputs.world;
         let reference = &source["spec"]["ref"];
         let is_branch = |name: &str| name.is_empty() || name.starts_with("refs/heads/");
         let is_pinned = ["commit", "tag", "semver"].iter().any(|field| !reference[field].is_null())
             || !is_branch(reference["name"].text());
-        let syncs_entry = || {
-            let instance = world
-                .steps
-                .get(&world.index.get(id)?.by)
-                .filter(|step| step.declaration.value["kind"].text() == "FluxInstance")?;
-            let synced = path::join("", instance.declaration.value["spec"]["sync"]["path"].text())?;
-            Some(synced == world.cluster.entry || (!synced.is_empty() && path::contains(&synced, &world.cluster.entry)))
-        };
+        let is_own = || !is_pinned && is_own_url(source, &world.revision);
         world.entry_source.as_ref() == Some(id)
-            || syncs_entry() == Some(true)
-            || (id.kind == "GitRepository" && !is_pinned && is_own_url(source, &world.revision))
+            || (id.kind == "GitRepository"
+                && (is_only_named(id, source, self.inputs) || (is_own() && !self.is_side_branch(id, source))))
     }
 
-    fn generated(&mut self, id: &ObjectId, generator: &Value) -> Result<Source, Failure> {
-        let artifact = generator["artifacts"]
-            .items()
-            .iter()
-            .find(|artifact| artifact["name"].text() == id.name)
-            .ok_or_else(|| not_found(id))?;
+    /// Where in the repository the source starts, if a FluxInstance made it to sync the entry.
+    fn synced_root(&self, id: &ObjectId) -> Option<Origin> {
+        let world = self.inputs.world;
+        let maker = &world.steps.get(&world.index.get(id)?.by)?.declaration.value;
+        let synced =
+            path::join("", maker["spec"]["sync"]["path"].text()).filter(|_| maker["kind"].text() == "FluxInstance")?;
+        let entry = &world.cluster.entry;
+        let holds_entry = |root: &str| !synced.is_empty() && path::contains(&path::child(root, &synced), entry);
+        self.local_root(id, |root| synced == *entry || holds_entry(root))
+    }
+
+    /// The outermost directory that `fits` as the source's root. An artifact may be pushed from any above the entry.
+    fn local_root(&self, id: &ObjectId, fits: impl Fn(&str) -> bool) -> Option<Origin> {
+        if fits("") {
+            return Some(Origin::WorkingTree);
+        }
+        let above = path::ancestors(&self.inputs.world.cluster.entry).filter(|_| id.kind != "GitRepository");
+        above.filter(|root| fits(root)).last().map(|root| Origin::Subdirectory(root.into()))
+    }
+
+    /// Whether a source of this repository follows another branch than the one that the cluster is bootstrapped from.
+    fn is_side_branch(&mut self, id: &ObjectId, source: &Value) -> bool {
+        fn branch(source: &Value) -> Option<&str> {
+            let reference = &source["spec"]["ref"];
+            reference["name"].text().strip_prefix("refs/heads/").or(reference["branch"].as_str())
+        }
+        let root = (*id != entry::usual_source()).then(|| self.inputs.object(&entry::usual_source(), None)).flatten();
+        let root = root.filter(|root| is_own_url(root, &self.inputs.world.revision));
+        root.and_then(branch).zip(branch(source)).is_some_and(|(main, own)| main != own)
+    }
+
+    fn generated(&mut self, id: &ObjectId, generator: &Value, artifact: &Value) -> Result<Source, Failure> {
         let is_used = |source: &&Value| {
             let prefix = format!("@{}/", source["alias"].text());
             artifact["copy"].items().iter().any(|copy| copy["from"].text().starts_with(&prefix))
         };
         let mut sources = Vec::new();
         for reference in generator["sources"].items().iter().filter(is_used) {
-            let source = match kinds::referenced(reference, &id.namespace) {
-                chart if chart.kind == "HelmChart" => {
-                    super::chart::ChartPlan::of_helm_chart(&chart, self.inputs)?.source
-                }
-                other => self.source(&other)?,
-            };
-            sources.push((reference["alias"].text().into(), source));
+            sources.push((reference["alias"].text().into(), self.part(reference, &id.namespace)?));
         }
         Ok(Source::Generated { artifact: artifact.clone(), sources })
     }

@@ -41,10 +41,7 @@ impl Index {
     pub fn matching<'i>(&'i self, pattern: &ObjectId) -> impl Iterator<Item = (&'i ObjectId, &'i Provided)> + use<'i> {
         let pattern = pattern.clone();
         let from = self.0.range(pattern.clone()..).filter_map(|(id, providers)| Some((id, providers.first()?)));
-        from.take_while(move |(id, _)| {
-            (&id.kind, &id.group) == (&pattern.kind, &pattern.group)
-                && (pattern.namespace.is_empty() || id.namespace == pattern.namespace)
-        })
+        from.take_while(move |(id, _)| is_among(id, &pattern))
     }
 
     /// Adds what `objects` provide, and gives the identities touched.
@@ -73,6 +70,12 @@ impl Index {
     }
 }
 
+/// Whether `id` is of the kind of `pattern`, and in its namespace if that has one.
+pub(crate) fn is_among(id: &ObjectId, pattern: &ObjectId) -> bool {
+    (&id.kind, &id.group) == (&pattern.kind, &pattern.group)
+        && (pattern.namespace.is_empty() || id.namespace == pattern.namespace)
+}
+
 /// The objects that a controller makes from `object`.
 fn promises(id: &ObjectId, object: &Value) -> Vec<ObjectId> {
     let spec = &object["spec"];
@@ -82,7 +85,8 @@ fn promises(id: &ObjectId, object: &Value) -> Vec<ObjectId> {
         ("bitnami.com", "SealedSecret") => secret(&spec["template"]["metadata"]["name"]),
         ("cert-manager.io", "Certificate") => secret(&spec["secretName"]),
         ("onepassword.com", "OnePasswordItem") => secret(&Value::Null),
-        (EXTENSIONS, "ArtifactGenerator") => {
+        // With a `pathPattern`, the names depend on the source's files.
+        (EXTENSIONS, "ArtifactGenerator") if spec["pathPattern"].text().is_empty() => {
             let artifact =
                 |artifact: &Value| ObjectId::new(SOURCE, "ExternalArtifact", &id.namespace, artifact["name"].text());
             spec["artifacts"].items().iter().map(artifact).collect()

@@ -1,14 +1,20 @@
 //! What a step may ask about its cluster. Every question is recorded.
 
+use std::collections::BTreeMap;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use forelook_object::{Object, ObjectId, Secrecy};
+use forelook_object::{Failure, Object, ObjectId, Secrecy};
 use forelook_yaml::{Map, Value};
 
-use super::index::{Provided, Standing};
+use super::index::{Provided, Standing, is_among};
+use super::run::Context;
 use super::world::World;
 use crate::secrecy::{altered, is_placeholder, placeholder};
-use crate::{Options, Warning};
+use crate::{Options, Renderer, Warning};
+
+/// What a source tells the host that it is fetched from.
+const ADDRESS_FIELDS: [&str; 8] = ["url", "ref", "endpoint", "bucketName", "region", "prefix", "chart", "version"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Need {
@@ -25,7 +31,7 @@ impl Need {
 /// The questions that a step asked, and what came of them.
 #[derive(Debug, Default)]
 pub(crate) struct Lookups {
-    /// An identity without a name stands for all objects of its kind in its namespace.
+    /// An identity without a name stands for all objects of its kind in its namespace, or with none, anywhere.
     pub asked: Vec<ObjectId>,
     pub absent: Vec<(ObjectId, Need)>,
     pub warnings: Vec<Warning>,
@@ -53,6 +59,7 @@ pub(crate) struct Data {
 
 pub(crate) struct Inputs<'w> {
     pub world: &'w World,
+    pub renderer: &'w Renderer,
     pub alters_secrets: bool,
     pub lookups: Lookups,
 }
@@ -94,17 +101,40 @@ impl<'w> Inputs<'w> {
 
     /// Every object of the kind of `pattern` in its namespace.
     pub fn all(&mut self, pattern: ObjectId) -> Vec<&'w Value> {
-        let found = self.world.index.matching(&pattern).map(|(_, provided)| self.view(&provided.object)).collect();
+        let supplied = self.options().supplied.iter().filter(|(id, _)| is_among(id, &pattern));
+        let mut found: BTreeMap<_, _> = supplied.collect();
+        found.extend(self.world.index.matching(&pattern).map(|(id, provided)| (id, self.view(&provided.object))));
         self.lookups.asked.push(pattern);
-        found
+        found.into_values().collect()
+    }
+
+    /// For the few plans that depend on a download. Refused if a secret went into where one of `sources` points.
+    pub fn context_for(&self, sources: &[ObjectId]) -> Result<Context<'w>, Failure> {
+        let is_secret = |object: &Object| match &object.secrecy {
+            Secrecy::None => false,
+            Secrecy::DiffersFrom(other) => {
+                ADDRESS_FIELDS.iter().any(|field| other["spec"][field] != object.value["spec"][field])
+                    || other["status"] != object.value["status"]
+            }
+            Secrecy::Whole => true,
+        };
+        match sources.iter().filter_map(|id| self.world.index.get(id)).any(|provided| is_secret(&provided.object)) {
+            true => Err(crate::failure("its source's address holds a secret value, so it is not fetched")),
+            false => Ok(self.renderer.context(&self.world.revision)),
+        }
     }
 
     /// The data of a ConfigMap or Secret, to be used in a render.
     pub fn data(&mut self, id: &ObjectId, need: Need) -> Option<Data> {
         let (provided, supplied) = self.find(id, Some(need));
         self.lookups.used_supplied |= supplied.is_some();
-        let mut data = merged(provided.map(|provided| (provided.standing, self.view(&provided.object))), supplied)?;
-        if id.kind == "Secret" {
+        // Where it is not known which values are secret, all are, as in a Secret.
+        let is_whole = provided.is_some_and(|provided| provided.object.secrecy == Secrecy::Whole);
+        let seen = provided.map(|Provided { standing, object, .. }| {
+            (*standing, if is_whole { &object.value } else { self.view(object) })
+        });
+        let mut data = merged(seen, supplied)?;
+        if id.kind == "Secret" || is_whole {
             for (_, value) in data.entries.iter_mut().filter(|(_, value)| !is_placeholder(value.text())) {
                 self.lookups.exposure = self.lookups.exposure.max(Exposure::Traceable);
                 if self.alters_secrets {
@@ -118,6 +148,10 @@ impl<'w> Inputs<'w> {
     /// The readable keys of a Secret that only opens a source. Supplied ones are given only with `trusts_supplied`.
     pub fn credentials(&mut self, id: &ObjectId, trusts_supplied: bool) -> Option<Data> {
         let (provided, supplied) = self.find(id, None);
+        // A supplied value can reach a Secret of the repository through a variable or a chart's `lookup`.
+        if !trusts_supplied && provided.is_some_and(|provided| provided.object.secrecy != Secrecy::None) {
+            return Some(Data { is_open: true, ..Data::default() });
+        }
         let provided = provided.map(|provided| (provided.standing, &provided.object.value));
         let mut data = merged(provided, supplied.filter(|_| trusts_supplied))?;
         let count = data.entries.len();

@@ -7,7 +7,25 @@ use forelook_yaml::{Str, Value};
 
 use super::Rendering;
 use super::inputs::Need;
-use crate::flux::{dependencies, kinds};
+use super::world::World;
+use crate::flux::{dependencies, entry, kinds};
+
+impl World {
+    /// Each producer whose source is the working tree, with the name that it gives it if nothing declares that.
+    pub fn working_tree_users(&self) -> impl Iterator<Item = (&ObjectId, Option<&ObjectId>)> {
+        self.steps.iter().filter(|(id, _)| **id != entry::id()).filter_map(|(id, step)| {
+            step.work.task.as_ref().ok()?.local_source()?.working_tree_root()?;
+            let mut absent = step.lookups.absent.iter().map(|(absent, _)| absent);
+            Some((id, absent.find(|absent| absent.kind == "GitRepository")))
+        })
+    }
+
+    pub fn assumptions(&self, has_releases: bool) -> Vec<String> {
+        let aliases: BTreeSet<_> = self.working_tree_users().filter_map(|(_, alias)| alias).collect();
+        let aliases = aliases.iter().map(|alias| format!("{alias}, which is not declared, is this repository"));
+        self.profile.assumptions(&self.cluster.options, has_releases).into_iter().chain(aliases).collect()
+    }
+}
 
 impl Rendering {
     pub fn entry(&self) -> &str {
@@ -23,9 +41,9 @@ impl Rendering {
             .or_else(|| self.world.cluster.options.supplied.get(id))
     }
 
-    pub(crate) fn missing_inputs_of(&self, producer: &ObjectId) -> impl Iterator<Item = &ObjectId> {
+    pub(crate) fn missing_inputs_of(&self, producer: &ObjectId) -> BTreeSet<&ObjectId> {
         let absent = self.world.steps.get(producer).into_iter().flat_map(|step| &step.lookups.absent);
-        absent.filter(|(_, need)| *need == Need::Required).map(|(id, _)| id)
+        absent.filter(|(_, need)| *need == Need::Required).map(|(id, _)| id).collect()
     }
 
     /// Each required input that is absent, with the keys that seem to be wanted of it.

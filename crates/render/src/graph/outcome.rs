@@ -140,7 +140,7 @@ impl Rendering {
         warnings.extend(conflicts(&producers, &selected));
         warnings.dedup();
         let has_release = producers.iter().any(|producer| producer.release.is_some());
-        let assumptions = world.profile.assumptions(&world.cluster.options, has_release);
+        let assumptions = world.assumptions(has_release);
         Self { producers, selected, warnings, assumptions, resolved, unread_files: Vec::new(), world }
     }
 
@@ -247,7 +247,7 @@ fn step_warnings(id: &ObjectId, step: &Step, state: &State) -> Vec<Warning> {
     if let (State::Rendered, Some(Ok(output))) = (state, step.run.as_ref().map(|run| &run.result)) {
         warnings.extend(output.warnings.iter().cloned());
         warnings.extend(output.undefined.iter().map(|undefined| {
-            let fate = if step.lacks_required() { "stays as it is written" } else { "becomes empty" };
+            let fate = if undefined.is_kept { "stays as it is written" } else { "becomes empty" };
             let message = format!("{}: the variable `{}` is not defined, and {fate}", undefined.object, undefined.name);
             let code = if undefined.may_exist { "UnresolvedSubstitution" } else { "UndefinedVariable" };
             Warning { origin: undefined.origin.clone(), ..Warning::new(code, message) }

@@ -91,6 +91,8 @@ pub(crate) struct Undefined {
     pub origin: Option<Origin>,
     /// Whether the cluster may well define it, in a source whose keys cannot be listed here.
     pub may_exist: bool,
+    /// Whether it stays as it is written, and does not become empty.
+    pub is_kept: bool,
 }
 
 /// An [`Output`] whose objects are still in the order that they were made.
@@ -116,6 +118,8 @@ pub(crate) struct Context<'r> {
     pub is_cacheable: bool,
     /// A second run only shows where secrets go, so it checks and records nothing.
     pub is_shadow: bool,
+    /// A chart's `lookup` found something, which is a secret that planning could not see.
+    pub has_looked_up: bool,
     pub footprint: Option<Arc<Footprint>>,
     pub resolved: Vec<String>,
 }
@@ -164,6 +168,7 @@ impl Renderer {
             revision,
             is_cacheable: false,
             is_shadow: false,
+            has_looked_up: false,
             footprint: None,
             resolved: Vec::new(),
         }
@@ -234,21 +239,23 @@ impl Renderer {
     fn run(&self, work: &Work, revision: &Revision) -> Run {
         let mut context = Context { is_cacheable: !work.is_private, ..self.context(revision) };
         let mut result = work.task.clone().and_then(|task| self.builds.run(&task, &mut context));
-        if work.shadow != Shadow::None {
-            // Where nothing is compared, a release's secrets matter only in an error or in a producer that it emits.
+        if work.shadow != Shadow::None || context.has_looked_up {
+            // Where nothing is compared, a release's secrets matter only in a message or in a producer that it emits.
             let is_release = work.task.as_ref().is_ok_and(|task| matches!(task, Task::Release(_)));
             let emits_flux = |draft: &Draft| {
                 draft.objects.iter().any(|object| object.value["apiVersion"].text().contains("fluxcd."))
             };
             let is_needed = matches!(self.purpose, Purpose::Compare | Purpose::Check)
                 || !is_release
-                || result.as_ref().map_or(true, emits_flux);
-            let again = match &work.shadow {
-                Shadow::Task(task) if is_needed => Some(
-                    task.clone().and_then(|task| task.run(&mut Context { is_shadow: true, ..self.context(revision) })),
-                ),
-                _ => None,
+                || result.as_ref().map_or(true, |draft| emits_flux(draft) || !draft.output.warnings.is_empty());
+            let altered = match &work.shadow {
+                Shadow::Task(task) => Some(task),
+                Shadow::None => Some(&work.task),
+                Shadow::Unknown => None,
             };
+            let again = altered.filter(|_| is_needed).map(|task| {
+                task.clone().and_then(|task| task.run(&mut Context { is_shadow: true, ..self.context(revision) }))
+            });
             result = traced(result, again);
         }
         let result = result.map_err(Arc::new).map(|Draft { mut objects, output }| {

@@ -193,7 +193,7 @@ impl Renderer {
 
     /// Whether a release that cannot be planned as a whole would at least load the same chart on both sides.
     fn chart_reads_alike(&self, id: &ObjectId, step: &Step, base: &World, head: &World) -> bool {
-        let mut inputs = Inputs { world: base, alters_secrets: false, lookups: Default::default() };
+        let mut inputs = Inputs { world: base, renderer: self, alters_secrets: false, lookups: Default::default() };
         let plan = ChartPlan::of_release(id, &step.declaration.value["spec"], &mut inputs);
         let Some(chart) = plan.ok().filter(|chart| chart.source.is_local()) else { return true };
         let [old, new] = [base, head].map(|world| self.chart_footprint(&chart, world));

@@ -92,6 +92,8 @@ pub(crate) struct World {
     /// The Kustomizations whose path is the entry.
     pub roots: BTreeSet<ObjectId>,
     readers: HashMap<ObjectId, HashSet<ObjectId>>,
+    /// How often each withdrawn step had run, so that coming and going also counts as never settling.
+    past_runs: HashMap<ObjectId, u32>,
     dirty: BTreeSet<ObjectId>,
     queue: BTreeSet<(Turn, ObjectId)>,
     is_profile_stale: bool,
@@ -110,6 +112,7 @@ impl World {
             precedent: None,
             roots: BTreeSet::new(),
             readers: HashMap::default(),
+            past_runs: HashMap::default(),
             dirty: BTreeSet::from([entry::id()]),
             queue: BTreeSet::new(),
             is_profile_stale: false,
@@ -166,7 +169,7 @@ impl World {
                 self.profile = profile;
             }
             let Some(id) = self.dirty.pop_first() else { break };
-            self.replan(&id);
+            self.replan(&id, renderer);
             queued.push(id);
         }
         // Until the root has run, sources may still hold `${VAR}`.
@@ -193,7 +196,7 @@ impl World {
         }
     }
 
-    fn replan(&mut self, id: &ObjectId) {
+    fn replan(&mut self, id: &ObjectId, renderer: &Renderer) {
         let declared = match self.index.get(id) {
             _ if *id == entry::id() => Some((entry::declaration(&self.cluster.entry), None)),
             provided => provided.map(|provided| (provided.object.clone(), Some(provided.by.clone()))),
@@ -204,6 +207,7 @@ impl World {
         }
         let was_root = self.roots.remove(id);
         let Some((declaration, parent)) = declared else {
+            self.past_runs.extend(old.as_ref().map(|old| (id.clone(), old.runs)));
             self.withdraw(id, &old.map(|old| old.provides).unwrap_or_default());
             if was_root {
                 self.publish(&entry::id());
@@ -213,7 +217,8 @@ impl World {
         let depth = old.as_ref().map(|old| old.depth);
         let depth = depth.or_else(|| Some(self.steps.get(parent.as_ref()?)?.depth + 1)).unwrap_or(0);
         let (run, runs, provides) = old.map(|old| (old.run, old.runs, old.provides)).unwrap_or_default();
-        let (mut work, lookups) = self.plan(id, &declaration);
+        let runs = self.past_runs.remove(id).unwrap_or(runs);
+        let (mut work, lookups) = self.plan(id, &declaration, renderer);
         if runs > MAX_RUNS {
             // Keeping it failed, whatever its inputs become, is what ends the cycle.
             let last = run.as_ref().and_then(|run| run.result.as_ref().err()).map(|failure| (**failure).clone());
@@ -257,9 +262,9 @@ impl World {
         self.steps.insert(id.clone(), step);
     }
 
-    fn plan(&self, id: &ObjectId, declaration: &Object) -> (Work, Lookups) {
+    fn plan(&self, id: &ObjectId, declaration: &Object, renderer: &Renderer) -> (Work, Lookups) {
         let plan = |alters_secrets| {
-            let mut inputs = Inputs { world: self, alters_secrets, lookups: Lookups::default() };
+            let mut inputs = Inputs { world: self, renderer, alters_secrets, lookups: Lookups::default() };
             let value = inputs.view(declaration);
             (flux::Task::plan(id, value, &mut inputs), inputs.lookups)
         };
@@ -291,17 +296,31 @@ impl World {
         self.roots.iter().any(|id| self.steps.get(id).is_some_and(|root| !root.objects().is_empty()))
     }
 
+    /// The entry's objects that a root rests on and does not emit. Without them it would withdraw itself for ever.
+    fn applied_by_hand(&self) -> Vec<Object> {
+        let line = self.roots.iter().flat_map(|root| self.lineage(root)).filter_map(|id| self.steps.get_key_value(id));
+        let needed: HashSet<_> = line.flat_map(|(id, step)| step.lookups.asked.iter().chain([id])).collect();
+        // A root that emits itself under another name is needed until that copy has run.
+        let is_final = |(id, root): &(&ObjectId, &Step)| {
+            let mut copies = root.objects().iter().filter(|object| object.origin == root.declaration.origin);
+            copies.all(|copy| ObjectId::of(&copy.value) == **id)
+        };
+        let roots = self.roots.iter().filter_map(|root| self.steps.get_key_value(root));
+        let emitted = roots.filter(is_final).flat_map(|(_, root)| root.objects());
+        let emitted: HashSet<_> = emitted.map(|object| &object.origin).collect();
+        let raw = self.steps.get(&entry::id()).map(Step::objects).unwrap_or_default().iter();
+        raw.filter(|it| !emitted.contains(&it.origin) && needed.contains(&ObjectId::of(&it.value))).cloned().collect()
+    }
+
     /// Brings the index up to date with the step's output.
     fn publish(&mut self, id: &ObjectId) {
         let is_entry = *id == entry::id();
-        let is_replaced = is_entry && self.is_entry_replaced();
+        let kept = (is_entry && self.is_entry_replaced()).then(|| self.applied_by_hand());
         let Some(step) = self.steps.get_mut(id) else { return };
         let old = std::mem::take(&mut step.provides);
         self.index.remove(id, &old);
-        if !is_replaced {
-            step.provides =
-                self.index.add(id, if is_entry { Standing::Entry } else { Standing::Rendered }, step.objects());
-        }
+        let objects = kept.as_deref().unwrap_or(step.objects());
+        step.provides = self.index.add(id, if is_entry { Standing::Entry } else { Standing::Rendered }, objects);
         let touched = [old, step.provides.clone()].concat();
         touched.iter().for_each(|id| self.touch(id));
     }
@@ -316,7 +335,8 @@ impl World {
             self.dirty.insert(id.clone());
         }
         self.is_profile_stale |= profile::is_evidence(id);
-        for asked in [id, &ObjectId { name: Str::new(), ..id.clone() }] {
+        let in_namespace = ObjectId { name: Str::new(), ..id.clone() };
+        for asked in [id, &in_namespace, &ObjectId { namespace: Str::new(), ..in_namespace.clone() }] {
             self.dirty.extend(self.readers.get(asked).into_iter().flatten().cloned());
         }
     }
