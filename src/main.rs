@@ -26,9 +26,8 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    // All work is on the one thread: the allocator would set up pages of every size for a second.
-    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run);
-    thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(ExitCode::FAILURE)
+    // A new stack on this thread: starting another thread for it would cost a third of a small run.
+    stacker::grow(STACK_BYTES, run)
 }
 
 fn run() -> ExitCode {

@@ -10,7 +10,9 @@ mod why;
 
 use std::process::ExitCode;
 
+// Deferred, so that only the flags of the command in use are set up.
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Show what the working tree changes in the cluster, compared with its base
     Diff(Box<diff::Args>),

@@ -121,7 +121,7 @@ impl<'r> Checker<'r> {
 }
 
 /// The `kubeConfig` by which it applies to another cluster, and the namespace that it is resolved in.
-fn target_cluster(producer: &Producer) -> Option<(&Value, &str)> {
+pub(crate) fn target_cluster(producer: &Producer) -> Option<(&Value, &str)> {
     Some((producer.declaration.value["spec"].get("kubeConfig")?, &producer.id.namespace))
 }
 

@@ -11,7 +11,8 @@ use crate::secrecy::{is_placeholder, placeholder};
 
 /// The values, and whether some that the cluster has are missing from them.
 pub(super) fn compose(id: &ObjectId, spec: &Value, inputs: &mut Inputs) -> Result<(Map, bool), Failure> {
-    let mut inline = with_float_numbers(&spec["values"]).as_map().cloned().unwrap_or_default();
+    let mut inline =
+        with_float_numbers(&spec["values"]).as_ref().unwrap_or(&spec["values"]).as_map().cloned().unwrap_or_default();
     let (mut result, mut is_partial) = (Map::new(), false);
     for reference in spec["valuesFrom"].items() {
         let (source, need) = (kinds::referenced(reference, &id.namespace), Need::of(reference));
@@ -49,17 +50,26 @@ pub(super) fn compose(id: &ObjectId, spec: &Value, inputs: &mut Inputs) -> Resul
     Ok((result, is_partial))
 }
 
-/// Inline values reach Helm through JSON, where every number is a float.
-fn with_float_numbers(value: &Value) -> Value {
+/// Inline values reach Helm through JSON, where every number is a float. `None` if that changes nothing.
+fn with_float_numbers(value: &Value) -> Option<Value> {
+    let mut copy = None;
     match value {
-        Value::Int(number) => Value::Float(*number as f64),
-        Value::Uint(number) => Value::Float(*number as f64),
-        Value::List(items) => items.iter().map(with_float_numbers).collect(),
-        Value::Map(map) => {
-            Map::from_sorted(map.iter().map(|(key, value)| (key.clone(), with_float_numbers(value))).collect()).into()
+        Value::Int(number) => return Some(Value::Float(*number as f64)),
+        Value::Uint(number) => return Some(Value::Float(*number as f64)),
+        Value::List(items) => {
+            for (index, item) in items.iter().enumerate().filter_map(|(at, item)| Some((at, with_float_numbers(item)?)))
+            {
+                copy.get_or_insert_with(|| value.clone()).make_list().make_mut()[index] = item;
+            }
         }
-        other => other.clone(),
+        Value::Map(map) => {
+            for (key, item) in map.iter().filter_map(|(key, item)| Some((key, with_float_numbers(item)?))) {
+                copy.get_or_insert_with(|| value.clone()).make_map().insert(key.clone(), item);
+            }
+        }
+        _ => {}
     }
+    copy
 }
 
 fn set(values: &mut Map, path: &str, text: &str, is_literal: bool) -> Result<(), forelook_helm::Error> {

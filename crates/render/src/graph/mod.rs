@@ -7,6 +7,7 @@ mod missing;
 mod outcome;
 pub(crate) mod run;
 mod selection;
+mod warnings;
 pub(crate) mod world;
 
 pub use explain::Cause;

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use forelook_object::{Failure, Object, ObjectId, Producer, State};
 use forelook_tree::path;
-use forelook_yaml::Value;
 
 use super::selection::{Change, Coverage};
+use super::warnings;
 use super::world::{Step, World};
 use crate::flux::{dependencies, entry, value_origins};
 use crate::{Purpose, Renderer, Warning, failure};
@@ -36,7 +36,7 @@ impl Rendering {
     pub(super) fn alone(world: World, selected: BTreeSet<ObjectId>) -> Self {
         let mut states = states(&world, None, &selected);
         states.extend(dependencies::unmet(&world, &states, &selected));
-        Self::new(world, states, selected)
+        Self::new(world, states, selected, false)
     }
 
     pub(super) fn pair(
@@ -79,7 +79,7 @@ impl Rendering {
         if change.coverage == Coverage::Everything && renderer.purpose != Purpose::Compare {
             selected.extend(head.steps.keys().cloned());
         }
-        let mut sides = [Self::new(base, old, selected.clone()), Self::new(head, new, selected)];
+        let mut sides = [Self::new(base, old, selected.clone(), true), Self::new(head, new, selected, false)];
         for (side, mut changed_files) in sides.iter_mut().zip(changed_files) {
             for producer in &mut side.producers {
                 producer.changed_files = changed_files.remove(&producer.id).unwrap_or_default();
@@ -94,7 +94,8 @@ impl Rendering {
         (base, head)
     }
 
-    fn new(world: World, mut states: States, selected: BTreeSet<ObjectId>) -> Self {
+    /// Nobody sees a base's warnings, so the costly ones are left out.
+    fn new(world: World, mut states: States, selected: BTreeSet<ObjectId>, is_base: bool) -> Self {
         block_descendants(&world, &mut states);
         let (mut producers, mut warnings, mut resolved) = (Vec::new(), Vec::new(), BTreeSet::new());
         let mut children: HashMap<&ObjectId, Vec<ObjectId>> = HashMap::default();
@@ -120,7 +121,7 @@ impl Rendering {
             }
             let shown = shown_id(&world, id);
             if selected.contains(id) {
-                warnings.extend(step_warnings(&shown, step, &state));
+                warnings.extend(warnings::of_step(&shown, step, &state));
                 resolved.extend(step.run.iter().flat_map(|run| run.resolved.iter().cloned()));
             }
             let (declaration, release) = (step.declaration.clone(), output.and_then(|output| output.release.clone()));
@@ -137,7 +138,9 @@ impl Rendering {
         }
         producers.sort_by(|a, b| a.id.cmp(&b.id));
         let selected: BTreeSet<_> = selected.iter().map(|id| shown_id(&world, id)).collect();
-        warnings.extend(conflicts(&producers, &selected));
+        if !is_base {
+            warnings.extend(warnings::conflicts(&producers, &selected));
+        }
         warnings.dedup();
         let has_release = producers.iter().any(|producer| producer.release.is_some());
         let assumptions = world.assumptions(has_release);
@@ -239,56 +242,4 @@ fn block_descendants(world: &World, states: &mut States) {
         })
         .collect();
     states.extend(blocked);
-}
-
-fn step_warnings(id: &ObjectId, step: &Step, state: &State) -> Vec<Warning> {
-    let mut warnings =
-        if matches!(state, State::Rendered | State::Failed(_)) { step.lookups.warnings.clone() } else { Vec::new() };
-    if let (State::Rendered, Some(Ok(output))) = (state, step.run.as_ref().map(|run| &run.result)) {
-        warnings.extend(output.warnings.iter().cloned());
-        warnings.extend(output.undefined.iter().map(|undefined| {
-            let fate = if undefined.is_kept { "stays as it is written" } else { "becomes empty" };
-            let message = format!("{}: the variable `{}` is not defined, and {fate}", undefined.object, undefined.name);
-            let code = if undefined.may_exist { "UnresolvedSubstitution" } else { "UndefinedVariable" };
-            Warning { origin: undefined.origin.clone(), ..Warning::new(code, message) }
-        }));
-    }
-    for warning in &mut warnings {
-        warning.subject = Some(id.clone());
-        warning.origin = warning.origin.take().or_else(|| step.declaration.origin.clone());
-    }
-    warnings
-}
-
-/// Objects that a selected producer and another both emit, with different content.
-fn conflicts(producers: &[Producer], selected: &BTreeSet<ObjectId>) -> Vec<Warning> {
-    let without_owner = |object: &Object| {
-        let mut value = object.value.clone();
-        if let Some(Value::Map(labels)) = value.get_mut("metadata").and_then(|metadata| metadata.get_mut("labels")) {
-            labels.retain(|key, _| !key.contains("fluxcd."));
-        }
-        value
-    };
-    let mut first: HashMap<ObjectId, (&ObjectId, &Object)> = HashMap::default();
-    let mut warnings = Vec::new();
-    for (producer, object) in
-        producers.iter().flat_map(|producer| producer.objects.iter().map(move |object| (&producer.id, object)))
-    {
-        let id = ObjectId::of(&object.value);
-        let &mut (owner, original) = first.entry(id).or_insert((producer, object));
-        let is_relevant = !std::ptr::eq(original, object) && (selected.contains(owner) || selected.contains(producer));
-        if is_relevant && without_owner(original) != without_owner(object) {
-            let id = crate::secrecy::public_id(object);
-            let (code, message) = match owner == producer {
-                true => ("DuplicateDocument", format!("it emits {id} twice")),
-                false => ("ConflictingProducers", format!("{id} is also emitted, differently, by {owner}")),
-            };
-            warnings.push(Warning {
-                subject: Some(producer.clone()),
-                origin: object.origin.clone(),
-                ..Warning::new(code, message)
-            });
-        }
-    }
-    warnings
 }
