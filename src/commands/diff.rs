@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::bail;
 use clap::builder::BoolishValueParser;
 use forelook_diff::{Cluster, Context, Options, Outcome, Report, Resolved, Warning};
-use forelook_render::Purpose;
+use forelook_render::{Purpose, Rendering};
 
 use crate::flux::{Baseline, Depth, FluxOptions, Producers, Project, RenderedCluster, Selector, problems};
 use crate::listing::{ListFormat, Listing};
@@ -73,6 +73,7 @@ fn compare(flux: &FluxOptions, mut options: Options) -> anyhow::Result<Report> {
     options.context = context(&project, &rendered, &options.producers);
     let sides = |cluster: &mut RenderedCluster| Cluster {
         name: cluster.name.clone(),
+        bootstrap: cluster.base.as_ref().map(Rendering::bootstrap).unwrap_or_default(),
         base: cluster.base.as_mut().map(|base| std::mem::take(&mut base.producers)).unwrap_or_default(),
         head: std::mem::take(&mut cluster.head.producers),
     };

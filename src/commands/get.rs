@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
-use forelook_diff::ProducerFilter;
-use forelook_object::{Producer, images};
+use forelook_diff::{ProducerFilter, mask};
+use forelook_object::{Object, Producer, images};
 use forelook_render::{Purpose, Rendering, kinds};
 use forelook_yaml::{Map, Value};
 
@@ -44,7 +44,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Producers::All => &[KUSTOMIZATIONS, RELEASES],
         Producers::Images => &[],
     };
-    let project = Project::open(&args.flux, Purpose::Inspect, Baseline::IfNamed)?;
+    let project = Project::open(&args.flux, Purpose::Check, Baseline::IfNamed)?;
     let filter = args.selector.filter(&args.flux);
     let clusters = project.render(&filter, if tables.is_empty() { Depth::Objects } else { Depth::Declarations })?;
     let has_labels = |producer: &&Producer| {
@@ -67,18 +67,20 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(problems::report(&project, &clusters, &filter))
 }
 
-fn images_of<'r>(rendering: &'r Rendering, filter: &ProducerFilter, options: &FluxOptions) -> BTreeSet<&'r str> {
+fn images_of(rendering: &Rendering, filter: &ProducerFilter, options: &FluxOptions) -> BTreeSet<String> {
     let objects = rendering
         .selection()
         .filter(|producer| filter.matches(&producer.id))
         .flat_map(|producer| producer.objects.iter());
     let is_skipped =
         |kind: &str| kind == "Secret" || options.skip_kinds.iter().flatten().any(|skipped| skipped == kind);
-    objects.filter(|object| !is_skipped(object.value["kind"].text())).flat_map(|object| images(&object.value)).collect()
+    let public = |object: &Object| Vec::from_iter(images(&mask(object)).into_iter().map(String::from));
+    objects.filter(|object| !is_skipped(object.value["kind"].text())).flat_map(public).collect()
 }
 
 fn row(producer: &Producer, rendering: &Rendering) -> Value {
-    let (id, spec) = (&producer.id, &producer.declaration.value["spec"]);
+    let declaration = mask(&producer.declaration);
+    let (id, spec) = (&producer.id, &declaration["spec"]);
     let mut row = Map::from([
         ("kind", id.kind.clone().into()),
         ("namespace", id.namespace.clone().into()),
@@ -88,7 +90,8 @@ fn row(producer: &Producer, rendering: &Rendering) -> Value {
     if id.kind == "HelmRelease" {
         let mut template = &spec["chart"]["spec"];
         reference = kinds::referenced(spec.get("chartRef").unwrap_or(&template["sourceRef"]), &id.namespace);
-        let source = rendering.input(&reference).map_or(&Value::Null, |source| &source["spec"]);
+        let source = mask(&rendering.input(&reference).unwrap_or_default());
+        let source = &source["spec"];
         if reference.kind == "HelmChart" {
             template = source;
         }

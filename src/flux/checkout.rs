@@ -31,7 +31,8 @@ impl Checkout {
         let work_tree = git.as_ref().and_then(Repository::work_tree).map(std::fs::canonicalize).transpose()?;
         let mut candidates =
             real.ancestors().take_while(|above| work_tree.as_ref().is_none_or(|top| above.starts_with(top)));
-        let marked = candidates.find(|above| Some(*above) != work_tree.as_deref() && settings::marks_root(above));
+        let marked = candidates
+            .find(|above| Some(*above) != work_tree.as_deref() && settings::marks_root(&Files::directory(above), ""));
         let root = marked.or(work_tree.as_deref()).unwrap_or_else(|| likely_root(&real)).to_owned();
         let inside = |outer: &Path, inner: &Path| path::from_native(inner.strip_prefix(outer).unwrap_or(Path::new("")));
         let prefix = work_tree.as_deref().map(|top| inside(top, &root)).unwrap_or_default();
@@ -59,6 +60,19 @@ impl Checkout {
             (other.files, other.directory) = (Files::directory(&other.root), self.directory.clone());
         }
         Ok(other)
+    }
+
+    /// The same root in another commit. A change that moved it would seem to find everything broken already.
+    pub fn root_in(&self, commit: &Files) -> anyhow::Result<Files> {
+        let asked = path::child(&self.prefix, &self.directory);
+        let marked = path::ancestors(&asked).find(|above| settings::marks_root(commit, above)).unwrap_or_default();
+        if marked != self.prefix && commit.kind(&self.prefix)?.is_some() {
+            bail!(
+                "the change adds, moves or removes `root: true` in {}, so it cannot be compared with its base",
+                settings::FILE
+            );
+        }
+        Ok(commit.subtree(&self.prefix))
     }
 
     pub fn remotes(&self) -> Vec<String> {

@@ -152,6 +152,12 @@ impl<'o> Project<'o> {
             }
             bail!("there is no {} named `{name}`{place}", filter.kind.as_deref().unwrap_or("producer"));
         }
+        if let Some(namespace) = &filter.namespace
+            && !has_failure()
+            && !sides().flat_map(|side| &side.producers).any(|producer| producer.id.namespace == *namespace)
+        {
+            bail!("--namespace chooses producers, such as Kustomizations, and there is none in `{namespace}`");
+        }
         if let Some(name) = self.head.unused_replacements().next() {
             bail!("--source names `{name}`, but no producer uses a source of that name");
         }
@@ -238,7 +244,7 @@ fn open_base(
                     format!("the base, {}, is HEAD itself, so only uncommitted changes are compared", base.label);
                 warnings.push(Warning::new("BaseIsHead", message));
             }
-            side(&base.files.subtree(&head.prefix), base.label, head.directory.clone())
+            side(&head.root_in(&base.files)?, base.label, head.directory.clone())
         }
     }
 }
@@ -302,6 +308,13 @@ fn find_clusters(
         // A listed cluster that is on neither side is rendered, to fail.
         let head = (exists(&head.files, entry) || base.is_none()).then(|| cluster(entry.clone()));
         clusters.push(ClusterSides { name, base, head });
+    }
+    // One cluster that goes as another comes is one whose directory moves.
+    let lacking =
+        |side: fn(&ClusterSides) -> bool| Vec::from_iter((0..clusters.len()).filter(|at| side(&clusters[*at])));
+    if let (&[gone], &[new]) = (&lacking(|it| it.head.is_none())[..], &lacking(|it| it.base.is_none())[..]) {
+        clusters[new].base = clusters[gone].base.take();
+        clusters.remove(gone);
     }
     if clusters.is_empty() {
         bail!(

@@ -1,7 +1,5 @@
 //! `.forelook.yaml`, which `schemas/forelook.schema.json` describes.
 
-use std::path::Path;
-
 use forelook_diff::IgnoredField;
 use forelook_object::ObjectId;
 use forelook_render::{Options, kinds, placeholder};
@@ -20,9 +18,9 @@ const GUARDED: [&str; 3] = ["ignoreFields", "madeElsewhere", "mirrors"];
 #[derive(Default, PartialEq)]
 pub struct Settings(Value);
 
-pub fn marks_root(directory: &Path) -> bool {
-    let Ok(bytes) = std::fs::read(directory.join(FILE)) else { return false };
-    parse(&bytes).is_ok_and(|settings| kinds::is_true(&settings["root"]))
+pub fn marks_root(files: &Files, directory: &str) -> bool {
+    let bytes = files.read(&path::child(directory, FILE));
+    bytes.is_ok_and(|bytes| parse(&bytes).is_ok_and(|settings| kinds::is_true(&settings["root"])))
 }
 
 fn parse(bytes: &[u8]) -> Result<Value, forelook_yaml::Error> {

@@ -68,3 +68,31 @@ fn what_lies_beneath_a_suspended_kustomization_is_not_deleted_with_it() {
     let worker = changes.iter().find(|change| change["kind"].text() == "ConfigMap").unwrap();
     assert!(worker["caveat"].text().contains("suspended"), "{worker:?}");
 }
+
+#[test]
+fn a_gap_that_the_change_opens_breaks_what_would_still_render() {
+    let charts = Charts::serve();
+    let from_notes = "prune: true, postBuild: {substituteFrom: [{kind: ConfigMap, name: notes}]}";
+    let base = two_apps(&charts).edited("apps/jobs.yaml", "prune: true", from_notes);
+    assert_eq!(changed(&base, &base.without("apps/web/notes.yaml")).failures(), ["broken jobs"]);
+
+    let misspelt = base.edited("apps/jobs.yaml", "GitRepository, name: flux-system", "GitRepository, name: flux-sytem");
+    assert_eq!(changed(&base, &misspelt).failures(), ["broken jobs"]);
+    assert_eq!(changed(&misspelt, &misspelt.edited("apps/web/notes.yaml", "old", "new")).outcome(), "changed");
+
+    let miscased = changed(&base, &base.edited("apps/jobs.yaml", "kind: Kustomization", "kind: kustomization"));
+    assert_eq!((miscased.changes().len(), miscased.failures()), (0, vec!["broken apps".into()]));
+}
+
+#[test]
+fn an_edit_under_a_suspended_kustomization_is_not_clean_and_shows_when_it_resumes() {
+    let charts = Charts::serve();
+    let running = two_apps(&charts);
+    let base = running.edited("apps/web.yaml", "prune: true", "prune: true, suspend: true");
+    let verdict = &changed(&base, &base.without("apps/web/notes.yaml")).report["verdict"];
+    assert_eq!((verdict["outcome"].text(), verdict["safe"].as_bool()), ("changed", Some(false)));
+
+    let resumed = changed(&base, &running.without("apps/web/notes.yaml"));
+    assert_eq!(resumed.changes(), ["changed Kustomization web", "removed ConfigMap notes"]);
+    assert_eq!(resumed.report["consequences"].items()[0]["kind"].text(), "resume");
+}

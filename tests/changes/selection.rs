@@ -238,3 +238,19 @@ fn a_new_app_is_all_additions_and_a_deleted_one_all_removals() {
     assert_eq!(changed(&without, &with).changes(), objects.map(|object| format!("added {object}")));
     assert_eq!(changed(&with, &without).changes(), objects.map(|object| format!("removed {object}")));
 }
+
+#[test]
+fn each_side_follows_its_own_flux_version() {
+    let charts = Charts::serve();
+    let instance =
+        object("fluxcd.controlplane.io/v1", "FluxInstance", "flux", "spec: {distribution: {version: 2.7.0}}");
+    let hook = "apiVersion: batch/v1\nkind: Job\nmetadata: {name: migrate, annotations: {helm.sh/hook: pre-install}}\n";
+    let spec = local_chart("charts/own") + ", commonMetadata: {labels: {team: shop}}";
+    let base = two_apps(&charts)
+        .with("cluster/flux.yaml", instance)
+        .with("apps/jobs/own.yaml", release("own", &spec))
+        .with("charts/own/Chart.yaml", "apiVersion: v2\nname: own\nversion: 1.0.0\n")
+        .with("charts/own/templates/hook.yaml", hook);
+    let compared = changed(&base, &base.edited("cluster/flux.yaml", "2.7.0", "2.8.0"));
+    assert_eq!(compared.changes(), ["changed FluxInstance flux", "changed Job migrate"]);
+}

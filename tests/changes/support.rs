@@ -160,7 +160,12 @@ pub fn compare(base: &Repo, head: &Repo, coverage: Coverage) -> Compared {
         coverage,
         wanted: &|_| true,
     });
-    let sides = forelook_diff::Cluster { name: "cluster".into(), base: base.producers, head: head.producers };
+    let sides = forelook_diff::Cluster {
+        name: "cluster".into(),
+        bootstrap: base.bootstrap(),
+        base: base.producers,
+        head: head.producers,
+    };
     let report = forelook_diff::compare(&[sides], &Options::default()).render(Format::Json, &Style::default());
     Compared {
         selected: head.selected.iter().map(|id| id.to_string().replace("flux-system/", "")).collect(),

@@ -114,3 +114,17 @@ fn a_base_narrows_build_get_and_test() {
         assert!(narrowed.contains("tillbox") && !narrowed.contains("catalog"), "{narrowed}");
     }
 }
+
+#[test]
+fn a_source_with_this_repositorys_url_is_each_sides_own_files() {
+    let sandbox = Sandbox::example();
+    sandbox.git("remote add origin git@git.example.com:platform/fleet.git");
+    let spec = "spec: {url: 'ssh://git@git.example.com/platform/fleet', secretRef: {name: encrypted-deploy-key}}";
+    let source =
+        "apiVersion: source.toolkit.fluxcd.io/v1\nkind: GitRepository\nmetadata: {name: own, namespace: flux-system}";
+    sandbox.write("clusters/production/own.yaml", format!("{source}\n{spec}\n"));
+    sandbox.edit("apps/tillbox/flux.yaml", "    name: flux-system", "    name: own");
+    sandbox.commit();
+    sandbox.bump_image();
+    assert_eq!(sandbox.forelook("diff -o json --base change --offline").changes(), IMAGE_BUMP);
+}

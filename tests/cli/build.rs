@@ -64,7 +64,9 @@ fn every_failure_is_reported_and_nothing_printed_unless_asked() {
     let outcome = sandbox.forelook("build");
     assert_eq!(outcome.stdout, "");
     let errors = outcome.failed();
-    for part in ["quillpad", "volume.yaml:", "HelmRelease shop/tillbox", "nowhere", "templates/bad.yaml:2"] {
+    for part in
+        ["quillpad", "volume.yaml:", "HelmRelease shop/tillbox", "nowhere", "charts/web-service/templates/bad.yaml:2"]
+    {
         assert!(errors.contains(part), "{part} in {errors}");
     }
     let outcome = sandbox.forelook("build --keep-going");

@@ -3,8 +3,6 @@
 use crate::example::{IMAGE_BUMP, RELEASE};
 use crate::support::Sandbox;
 
-const FORMATS: [&str; 9] = ["human", "brief", "markdown", "html", "json", "diff", "github", "gitlab", "gitea"];
-
 #[test]
 fn exit_codes_tell_no_change_a_change_and_a_failure_apart() {
     let sandbox = Sandbox::example();
@@ -17,35 +15,6 @@ fn exit_codes_tell_no_change_a_change_and_a_failure_apart() {
     sandbox.edit(RELEASE, "web-service", "nowhere");
     assert!(sandbox.forelook("diff --exit-code -o json").failed().contains("nowhere"));
     sandbox.forelook("diff --no-such-flag").failed();
-}
-
-#[test]
-fn a_secret_reaches_no_format_wherever_it_flows() {
-    let sandbox = Sandbox::example();
-    let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: login, namespace: flux-system}\n";
-    sandbox.write("infrastructure/login.yaml", format!("{secret}stringData: {{TOKEN: first-hidden-word}}\n"));
-    sandbox.edit("clusters/production/apps.yaml", "From:\n", "From:\n              - {kind: Secret, name: login}\n");
-    sandbox.edit(RELEASE, "  values:\n", "  values:\n    token: ${TOKEN}\n");
-    let map = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Release.Name }}}\n";
-    sandbox.write(
-        "charts/web-service/templates/map.yaml",
-        format!("{map}data: {{a: '{{{{ .Values.token | default \"\" | upper }}}}'}}"),
-    );
-    sandbox.commit();
-    sandbox.edit("infrastructure/login.yaml", "first", "second");
-
-    let outputs = FORMATS.map(|format| format!("-o {format}=../{format}")).join(" ");
-    let outcome = sandbox.forelook(&format!("diff --base change --log-level debug {outputs}"));
-    let reports = FORMATS.map(|format| std::fs::read_to_string(sandbox.path(format!("../{format}"))).unwrap());
-    for text in reports.iter().chain([&outcome.stderr, &outcome.stdout]) {
-        assert!(!text.to_lowercase().contains("hidden-word"), "{text}");
-    }
-    assert!(reports[0].contains("TOKEN") && reports[0].contains("ConfigMap tillbox"), "{}", reports[0]);
-    assert!(!outcome.stderr.contains('\r'), "a pipe gets no progress line");
-    let cache = forelook_tree::Files::directory(sandbox.path("../home"));
-    for entry in cache.walk("").unwrap_or_default() {
-        assert!(!String::from_utf8_lossy(&cache.read(&entry).unwrap()).to_lowercase().contains("hidden-word"));
-    }
 }
 
 #[test]
@@ -108,7 +77,9 @@ fn test_reports_to_people_junit_and_github() {
     sandbox.edit(RELEASE, "replicas: 2", "replicas: 2\n    note: a${UNDEFINED}");
     let outcome = sandbox.forelook("test -o junit=../junit.xml -o github");
     assert_eq!(outcome.code, 1);
-    assert!(outcome.stdout.contains(&format!("::error file={RELEASE},line=1")), "{}", outcome.stdout);
+    let annotation = outcome.stdout.lines().next().unwrap();
+    assert!(annotation.starts_with(&format!("::error file={RELEASE},line=1")), "{annotation}");
+    assert!(annotation.ends_with("becomes empty"), "{annotation}");
     let junit = std::fs::read_to_string(sandbox.path("../junit.xml")).unwrap();
     assert!(junit.contains("failures=\"1\"") && junit.contains("UNDEFINED"), "{junit}");
 }
@@ -125,4 +96,53 @@ fn a_warm_diff_equals_a_cold_one_and_follows_the_base() {
     sandbox.commit();
     sandbox.edit("clusters/production/settings.yaml", "shop.example.com", "store.example.com");
     assert_eq!([diff("change"), diff("change")], [diff("change --no-cache").as_str(); 2]);
+}
+
+#[test]
+fn a_change_cannot_hide_itself_by_moving_the_root() {
+    let sandbox = Sandbox::example();
+    sandbox.write("clusters/.forelook.yaml", "root: true\n");
+    assert!(sandbox.forelook("diff -p clusters/production").failed().contains("`root: true`"));
+}
+
+#[test]
+fn a_namespace_without_producers_is_an_error_and_not_an_empty_diff() {
+    assert!(Sandbox::example().forelook("diff -n notes").failed().contains("there is none in `notes`"));
+}
+
+#[test]
+fn a_cluster_whose_directory_moves_is_one_cluster() {
+    let sandbox = Sandbox::example();
+    sandbox.git("mv clusters/production clusters/live");
+    sandbox.edit("clusters/live/flux-system.yaml", "clusters/production", "clusters/live");
+    assert_eq!(sandbox.forelook("diff -o json").changes(), ["Kustomization/flux-system"]);
+}
+
+#[test]
+fn repointing_or_deleting_what_flux_follows_is_a_danger() {
+    let sandbox = Sandbox::example();
+    let file = "clusters/production/flux-system.yaml";
+    sandbox.edit(file, "interval: 1m", "interval: 2m");
+    sandbox.forelook("diff --fail-on danger").succeeded();
+    sandbox.edit(file, "branch: main", "branch: other");
+    assert!(sandbox.forelook("diff").succeeded().contains("will follow other content"));
+    std::fs::remove_file(sandbox.path(file)).unwrap();
+    assert_eq!(sandbox.forelook("diff --fail-on bootstrap").code, 1);
+}
+
+#[test]
+fn losing_the_key_to_an_encrypted_secret_breaks_its_kustomization() {
+    let sandbox = Sandbox::example();
+    sandbox.edit("clusters/production/apps.yaml", "          decryption:\n            provider: sops\n", "");
+    assert!(sandbox.forelook("diff").failed().contains("no `spec.decryption`"));
+}
+
+#[test]
+fn a_volume_that_a_second_owner_keeps_is_only_at_risk() {
+    let sandbox = Sandbox::example();
+    let claim = "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: quillpad-data, namespace: notes}\n";
+    sandbox.write("infrastructure/claim.yaml", claim);
+    sandbox.commit();
+    sandbox.git("rm -q infrastructure/claim.yaml");
+    assert!(sandbox.forelook("diff --base change").succeeded().contains("may be deleted and created again"));
 }

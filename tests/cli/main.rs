@@ -6,5 +6,6 @@ mod cache;
 mod diff;
 mod example;
 mod kustomize;
+mod secrets;
 mod support;
 mod template;

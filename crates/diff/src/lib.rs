@@ -24,5 +24,6 @@ mod sequence;
 pub use compare::{Cluster, compare};
 pub use fields::{Edit, FieldChange, field_changes};
 pub use format::{AnnotationLevel, Format, Style, github_annotation, terminal_safe};
+pub use mask::{Masked, mask};
 pub use options::{Context, DEFAULT_STRIP_ATTRS, IgnoredField, Options, ProducerFilter, Resolved, Warning};
 pub use report::{ConsequenceKind, Outcome, Report, Severity, Verdict};

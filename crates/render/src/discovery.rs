@@ -193,12 +193,18 @@ impl<'c> Survey<'c> {
     }
 
     fn entries(&self, scope: &str) -> BTreeSet<String> {
+        let is_telling =
+            |directory: &&str| directory.split('/').any(|name| matches!(name, "clusters" | "cluster" | "flux"));
+        let has_usual_root =
+            self.declared.iter().any(|(_, id, path)| id.name == "flux-system" && self.built.contains_key(path));
         // A Kustomization that applies its own declaration, or an instance's sync, names an entry outright.
         let is_bootstrap = |(file, id, path): &&(&str, &ObjectId, &str)| {
             self.built.contains_key(path)
                 && match id.name == "flux-system" {
                     true => path::contains(path, file) || self.leads_to(path, file),
-                    false => path::contains(path, file) && !self.is_reached(path),
+                    false => {
+                        path::contains(path, file) && !self.is_reached(file) && (!has_usual_root || is_telling(path))
+                    }
                 }
         };
         let anchors =
@@ -208,8 +214,7 @@ impl<'c> Survey<'c> {
         let is_loose = |file: &&str| !self.is_reached(file) && !ancestors(file).any(|above| anchors.contains(above));
         let mut loose: BTreeSet<&str> =
             topmost(&self.declared.iter().map(|(file, ..)| *file).filter(is_loose).map(path::parent).collect());
-        let is_telling =
-            |directory: &&str| directory.split('/').any(|name| matches!(name, "clusters" | "cluster" | "flux"));
+
         if !anchors.is_empty() {
             loose.retain(|directory| {
                 anchors.iter().any(|anchor| path::parent(anchor) == path::parent(directory))

@@ -20,7 +20,7 @@ pub struct Revision {
     /// Where it differs from the revision that it is compared with.
     changes: Arc<Changes>,
     /// Whether the two are known to leave the same paths out of a source.
-    has_same_ignore_rules: bool,
+    pub(crate) has_same_ignore_rules: bool,
     /// For a base, the Git tree that its files are.
     pub(crate) tree: Option<ContentId>,
 }

@@ -104,6 +104,16 @@ pub(crate) fn public_id(object: &Object) -> ObjectId {
     }
 }
 
+/// `id`, unless a secret went into the name by which `referrer` asks for it.
+pub(crate) fn as_named_by(id: &ObjectId, referrer: &Object) -> ObjectId {
+    let is_public = |name: &str| match &referrer.secrecy {
+        Secrecy::None => true,
+        Secrecy::DiffersFrom(other) => name.is_empty() || any_text(other, &|text| text == name),
+        Secrecy::Whole => false,
+    };
+    if is_public(&id.name) && is_public(&id.namespace) { id.clone() } else { ObjectId::new("", &id.kind, "", "***") }
+}
+
 /// Keeps of a failure only the words that the run with altered secrets also failed with.
 pub(crate) fn scrubbed(mut failure: Failure, again: Option<&Failure>) -> Failure {
     let Some(again) = again else {

@@ -58,7 +58,12 @@ impl Format {
             Self::Human => human(rows, elapsed),
             Self::Json => json::to_string(&tree(rows), json::Format::PRETTY) + "\n",
             Self::Junit => junit(rows),
-            Self::Github => rows.iter().filter(|row| row.status == Status::Failed).flat_map(annotations).collect(),
+            Self::Github => rows
+                .iter()
+                .filter(|row| row.status == Status::Failed)
+                .flat_map(annotations)
+                .map(|line| line + "\n")
+                .collect(),
         }
     }
 }

@@ -26,6 +26,8 @@ pub struct Cluster {
     pub name: String,
     pub base: Vec<Producer>,
     pub head: Vec<Producer>,
+    /// The objects by which the base follows the repository.
+    pub bootstrap: Vec<ObjectId>,
 }
 
 /// Compares the two sides of each cluster. The cost follows what differs between them.
@@ -52,7 +54,7 @@ fn compare_cluster(cluster: &Cluster, options: &Options) -> ClusterReport {
 
     let wanted = pairs.into_iter().filter(|pair| pair.iter().flatten().any(|placed| is_wanted(placed.producer)));
     let mut deltas = mask_all(wanted, &roster, options);
-    let findings = rules::examine(&roster, &compared, &mut deltas, options);
+    let findings = rules::examine(&roster, &compared, &mut deltas, &cluster.bootstrap, options);
     for delta in deltas.iter().filter(|delta| options.lists_kind(&delta.id.kind)) {
         let group = groups.of(delta.latest.producer);
         match delta.to_change(options) {
@@ -93,7 +95,7 @@ fn mask_all<'c>(pairs: impl Iterator<Item = Pair<'c>>, roster: &Roster<'c>, opti
         }
         let credentials = known.entry(owners).or_insert_with_key(|owners| {
             let producers = owners.iter().flat_map(|id| [roster.base.producer(id), roster.head.producer(id)]).flatten();
-            Credentials::of(producers.flat_map(|producer| of_kind(producer, "Secret")).map(|secret| &secret.value))
+            Credentials::of(producers.flat_map(|producer| of_kind(producer, "Secret")))
         });
         deltas.extend(Delta::new(pair, credentials, options));
     }

@@ -1,6 +1,6 @@
 //! The sentences at the top and the bottom of a report, whatever its format.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::view::{Shared, View};
 use super::words::{count, place, some_of};
@@ -158,14 +158,17 @@ impl View<'_> {
         let unrelated = || self.problems.iter().filter(|shared| !shared.item.is_changed);
         let broken = unrelated().filter(|shared| shared.item.unreachable.is_none());
         lines.extend(broken.map(|shared| format!("Already broken, and not by this change: {}", self.describe(shared))));
-        let mut by_host: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let mut by_host: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         for Shared { item, .. } in unrelated() {
             item.unreachable
                 .iter()
-                .for_each(|it| by_host.entry((&it.host, &it.advice)).or_default().push(&item.subject));
+                .for_each(|it| _ = by_host.entry((&it.host, &it.advice)).or_default().insert(&item.subject));
         }
         for ((host, advice), subjects) in by_host {
-            let line = format!("Not checked, and not changed, from {host}: {}", some_of(&subjects, NAMES_SHOWN));
+            let line = format!(
+                "Not checked, and not changed, from {host}: {}",
+                some_of(&Vec::from_iter(subjects), NAMES_SHOWN)
+            );
             lines.push(joined([line, advice.clone()], "; "));
         }
         let resolved: Vec<_> =

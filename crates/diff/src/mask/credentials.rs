@@ -6,7 +6,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use foldhash::HashSet;
-use forelook_yaml::Value;
+use forelook_object::Object;
 
 const KEY_ENDINGS: [&str; 9] = ["password", "passwd", "passphrase", "pass", "secret", "token", "key", "keys", "pw"];
 
@@ -24,7 +24,7 @@ pub struct Credentials {
 }
 
 impl Credentials {
-    pub fn of<'v>(secrets: impl Iterator<Item = &'v Value>) -> Self {
+    pub fn of<'v>(secrets: impl Iterator<Item = &'v Object>) -> Self {
         let (mut short, mut distinctive) = (HashSet::default(), Vec::new());
         for text in secrets.flat_map(credentials_in) {
             for line in text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("-----")) {
@@ -56,12 +56,18 @@ fn names_a_credential(key: &str) -> bool {
     KEY_ENDINGS.iter().any(|ending| key.ends_with(ending))
 }
 
-fn credentials_in(secret: &Value) -> impl Iterator<Item = String> {
+/// A chart also keeps plain settings in Secrets, so there the key has to tell. One in the repository is meant as secret.
+fn credentials_in(secret: &Object) -> impl Iterator<Item = String> {
     let texts = |field| {
-        let entries = secret[field].entries().iter().filter(|(key, _)| names_a_credential(key));
-        entries.map(|(_, value)| value.text()).filter(|text| text.len() <= LONGEST)
+        let entries = secret.value[field].entries().iter().map(|(key, value)| (key, value.text()));
+        entries.filter(|(_, text)| text.len() <= LONGEST)
     };
-    let decoded = texts("data").filter_map(|text| String::from_utf8(BASE64.decode(text).ok()?).ok());
-    let is_stand_in = |text: &String| text.contains("..PLACEHOLDER_") || text.starts_with("${");
-    decoded.chain(texts("stringData").map(String::from)).filter(move |text| !is_stand_in(text))
+    let decoded =
+        texts("data").filter_map(|(key, text)| Some((key, String::from_utf8(BASE64.decode(text).ok()?).ok()?)));
+    let is_stand_in = |text: &str| text.contains("..PLACEHOLDER_") || text.starts_with("${");
+    let is_one_value =
+        |text: &str| secret.origin.is_some() && text.len() >= DISTINCTIVE_LENGTH && !text.trim().contains('\n');
+    let all = decoded.chain(texts("stringData").map(|(key, text)| (key, text.to_owned())));
+    all.filter(move |(key, text)| !is_stand_in(text) && (names_a_credential(key) || is_one_value(text)))
+        .map(|(_, text)| text)
 }

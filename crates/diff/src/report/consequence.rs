@@ -55,6 +55,10 @@ consequence_kinds! {
     Invalid = "invalid", "INVALID", Danger;
     /// A CRD loses a version.
     CrdVersion = "crd-version", "CRD VERSION", Danger;
+    /// What the cluster follows this repository by is deleted or pointed elsewhere.
+    Bootstrap = "bootstrap", "BOOTSTRAP", Danger;
+    /// A suspended Kustomization catches up with all that it missed.
+    Resume = "resume", "RESUME", Warning;
     /// Flux uninstalls a release and installs it again.
     Reinstall = "reinstall", "REINSTALL", Warning;
     /// Flux deletes an object and creates it again.

@@ -2,6 +2,7 @@
 //!
 //! A rule may read any object to decide. What it writes comes only from masked objects and public identities.
 
+mod control;
 mod data;
 mod effect;
 mod immutable;
@@ -12,7 +13,7 @@ mod removal;
 mod restarts;
 mod versions;
 
-use forelook_object::Producer;
+use forelook_object::{ObjectId, Producer};
 pub use versions::image_versions;
 
 use crate::Options;
@@ -49,6 +50,7 @@ pub fn examine<'c>(
     roster: &Roster<'c>,
     entries: &[&Entry<'c>],
     deltas: &mut [Delta<'c>],
+    bootstrap: &[ObjectId],
     options: &Options,
 ) -> Findings<'c> {
     let mut examiner = Examiner { roster, options, findings: Findings::default() };
@@ -64,7 +66,9 @@ pub fn examine<'c>(
             own.iter_mut().for_each(|delta| examiner.refusals(delta));
         }
         examiner.permissions(entry.latest, own);
+        examiner.resumption(entry);
     }
+    examiner.bootstrap(deltas, bootstrap);
     examiner.moves(deltas);
     examiner.restarts(deltas);
     examiner.versions(deltas);

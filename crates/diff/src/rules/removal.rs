@@ -42,7 +42,9 @@ impl<'c> Examiner<'_, 'c> {
                 kept.entry(reason).or_default().push(delta.id.clone());
             } else if let Some(stake) = self.stake(&delta.id, object) {
                 let cause = policy::reason_deleted(self.roster, owner);
-                let loss = data_consequence(&delta.id, owner, stake, "will be deleted", &cause);
+                let has_other_owner = self.roster.head.find(&delta.id).is_some();
+                let fate = if has_other_owner { "may be deleted and created again" } else { "will be deleted" };
+                let loss = data_consequence(&delta.id, owner, stake, fate, &cause);
                 if delta.id.kind == crd::KIND {
                     crds.push(delta.id.clone());
                     crd_details = loss.details;

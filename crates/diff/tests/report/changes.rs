@@ -1,6 +1,6 @@
 //! How objects are paired, and which of their fields are shown.
 
-use forelook_diff::{Cluster, Format, IgnoredField, Options, Outcome, ProducerFilter, compare};
+use forelook_diff::{Format, IgnoredField, Options, Outcome, ProducerFilter, compare};
 use forelook_object::State;
 
 use crate::support::*;
@@ -240,7 +240,7 @@ fn changes_are_the_same_whether_or_not_unaffected_producers_were_rendered() {
     );
     let changes = |bystander: &forelook_object::Producer| {
         let side = |data| vec![kustomization("till", &config_map("a", data)), bystander.clone()];
-        let cluster = Cluster { name: "main".into(), base: side("v: a"), head: side("v: b") };
+        let cluster = cluster("main", side("v: a"), side("v: b"));
         compare(&[cluster], &Options::default()).json()["changes"].clone()
     };
     assert_eq!(changes(&bystander), changes(&bystander.clone().in_state(State::Unaffected)));
@@ -306,4 +306,16 @@ fn a_chart_bump_that_only_relabels_many_releases_is_said_once() {
     diff(side("1.0.0"), side("1.1.0")).assert_shows(
         "3 relabelled\n\n~ 3 HelmReleases   chart till 1.0.0 → 1.1.0\n    shop/a  shop/b  shop/c\n    version labels only: 3 objects\n",
     );
+}
+
+#[test]
+fn version_labels_fold_in_a_cron_jobs_templates_too() {
+    let job = |chart: &str| {
+        let metadata = format!("metadata: {{labels: {{helm.sh/chart: {chart}}}}}");
+        let spec = format!("spec: {{jobTemplate: {{{metadata}, spec: {{template: {{{metadata}}}}}}}}}");
+        manifest("batch/v1/CronJob", "nightly", &spec)
+    };
+    let report = edit(&job("till-1"), &job("till-2"));
+    assert_eq!(report.changes(), [""; 0]);
+    report.assert_shows("version labels only: 1 ");
 }

@@ -153,7 +153,7 @@ pub fn under_root(children: impl IntoIterator<Item = Producer>) -> Vec<Producer>
 }
 
 pub fn cluster(name: &str, base: impl Into<Vec<Producer>>, head: impl Into<Vec<Producer>>) -> Cluster {
-    Cluster { name: name.into(), base: base.into(), head: head.into() }
+    Cluster { name: name.into(), base: base.into(), head: head.into(), ..Cluster::default() }
 }
 
 pub fn diff(base: impl Into<Vec<Producer>>, head: impl Into<Vec<Producer>>) -> Report {

@@ -70,6 +70,12 @@ fn known_versions(group: &str, kind: &str) -> impl Iterator<Item = &'static Kind
     versions(current::KINDS, group, kind).chain(versions(kustomize::KINDS, group, kind))
 }
 
+/// `group/version/Kind` for each built-in kind that is neither alpha nor beta, as a server lists them.
+pub fn stable_kinds() -> impl Iterator<Item = String> {
+    let stable = current::KINDS.iter().filter(|row| !row.2.contains(['a', 'b']));
+    stable.map(|(kind, group, version, ..)| format!("{group}/{version}/{kind}").trim_start_matches('/').into())
+}
+
 /// The scope of a built-in kind, or `None` for a custom one.
 pub fn scope(group: &str, kind: &str) -> Option<Scope> {
     known_versions(group, kind).next().map(|row| row.3)
@@ -107,6 +113,13 @@ mod tests {
         assert!(is_cluster_scoped("policy", "PodSecurityPolicy"));
         assert_eq!(scope("apps", "Deployment"), Some(Scope::Namespaced));
         assert_eq!(scope("example.com", "Namespace"), None);
+    }
+
+    #[test]
+    fn stable_kinds_are_named_as_charts_ask_for_them() {
+        let kinds = Vec::from_iter(stable_kinds());
+        assert!(kinds.contains(&"v1/Pod".into()) && kinds.contains(&"policy/v1/PodDisruptionBudget".into()));
+        assert!(!kinds.concat().contains("beta"));
     }
 
     #[test]

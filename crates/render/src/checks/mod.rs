@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use forelook_object::schema::{self, Scope};
 use forelook_object::{Object, ObjectId, Origin, Producer, Role, Secrecy, State, references};
 use forelook_yaml::Value;
+pub(crate) use sources::misnamed_sources;
 pub use sources::{SourceStatus, sources};
 
 use self::crd_schema::Schemas;
@@ -22,7 +23,7 @@ pub struct Finding {
 
 /// The problems of the selected producers.
 pub fn findings(rendering: &Rendering) -> Vec<Finding> {
-    let (checker, misnamed) = (Checker::new(rendering), sources::misnamed(rendering));
+    let (checker, misnamed) = (Checker::new(rendering), misnamed_sources(&rendering.world));
     let mut findings = Vec::new();
     for producer in rendering.selection().filter(|producer| producer.state == State::Rendered) {
         let finding = |origin: Option<&Origin>, message| Finding {
@@ -36,6 +37,7 @@ pub fn findings(rendering: &Rendering) -> Vec<Finding> {
             .filter(|id| !checker.options.allows_missing(&id.kind));
         let misnamed = misnamed.iter().filter(|(user, _)| **user == producer.id).map(|(_, source)| *source);
         findings.extend(missing.chain(misnamed).map(|id| {
+            let id = secrecy::as_named_by(id, &producer.declaration);
             finding(None, format!("it needs {id}, which is neither in the repository nor declared as made elsewhere"))
         }));
         for object in producer.objects.iter() {

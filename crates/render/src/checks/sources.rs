@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use forelook_object::{ObjectId, Origin};
 
 use crate::flux::entry;
+use crate::graph::world::World;
 use crate::kinds::SOURCE;
 use crate::{Renderer, Rendering};
 
@@ -53,9 +54,9 @@ pub fn sources(rendering: &Rendering, renderer: &Renderer) -> Vec<(ObjectId, Opt
 
 /// The undeclared GitRepositories that seem to be mistakes, by producer. One may be what bootstrap made, so the most
 /// used is let pass unless the repository is known under a proper name too.
-pub(super) fn misnamed(rendering: &Rendering) -> Vec<(&ObjectId, &ObjectId)> {
+pub(crate) fn misnamed_sources(world: &World) -> Vec<(&ObjectId, &ObjectId)> {
     let (mut uses, mut counts, mut has_proper_name) = (Vec::new(), BTreeMap::new(), false);
-    for (user, alias) in rendering.world.working_tree_users() {
+    for (user, alias) in world.working_tree_users() {
         match alias {
             Some(alias) => {
                 uses.push((user, alias));

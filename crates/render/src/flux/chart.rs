@@ -191,6 +191,19 @@ impl ChartPlan {
         chart
     }
 
+    /// Gives a failure in a local chart its file's path in the repository, where Helm starts from the chart's name.
+    pub fn locate(&self, mut failure: Failure, context: &Context) -> Failure {
+        if let (Some(origin), Some(path), Some(footprint)) = (&mut failure.origin, &self.path, &context.footprint)
+            && let Some((_, inside)) = origin.file.split_once('/')
+        {
+            let file = path::child(&chart_directory(&footprint.files, path, &self.source), inside);
+            if self.source.is_local() && footprint.files.kind(&file) == Ok(Some(Kind::File)) {
+                origin.file = footprint.files.origin(&file).into();
+            }
+        }
+        failure
+    }
+
     fn read_directory(&self, files: &Files, path: &str) -> Loaded {
         let read = |path: &str| match files.kind(path).map_err(failure)? {
             Some(Kind::Directory) => Chart::from_directory(files, path).map_err(helm_failure),

@@ -9,8 +9,8 @@ use forelook_yaml::Value;
 
 use super::kinds::{self, ProducerKind};
 use super::readiness;
-use crate::failure;
 use crate::graph::world::{Step, World};
+use crate::{failure, secrecy};
 
 /// Each `dependsOn` entry with the object that it names. Only a ResourceSet can name other kinds than its own.
 fn of<'s>(id: &'s ObjectId, step: &'s Step) -> impl Iterator<Item = (ObjectId, &'s Value)> {
@@ -64,6 +64,7 @@ pub(crate) fn unmet(
     let mut graph = Graph { edges: vec![Vec::new(); ids.len()], problems: vec![None; ids.len()] };
     for (place, (id, step)) in world.steps.iter().enumerate().filter(|(_, (_, step))| !step.is_suspended()) {
         for (dependency, entry) in of(id, step) {
+            let shown = || secrecy::as_named_by(&dependency, &step.declaration);
             let problem = match places.get(&dependency) {
                 Some(&other) => {
                     graph.edges[place].push(other);
@@ -77,17 +78,17 @@ pub(crate) fn unmet(
                             )
                             .err()
                         })
-                        .map(|problem| format!("its `readyExpr` for {dependency} {problem}"))
+                        .map(|problem| format!("its `readyExpr` for {} {problem}", shown()))
                 }
                 None if exists(world, &dependency) => None,
-                None => Some(format!("it depends on {dependency}, which is not in the repository")),
+                None => Some(format!("it depends on {}, which is not in the repository", shown())),
             };
             graph.problems[place] = graph.problems[place].take().or(problem);
         }
     }
     let mut causes: Vec<Option<ObjectId>> = vec![None; ids.len()];
     let mut unmet = BTreeMap::new();
-    for place in graph.order(&ids) {
+    for place in graph.order(&|node| world.shown_id(ids[node]).qualified_name()) {
         let id = ids[place];
         let own = match states.get(id) {
             Some(State::Failed(_)) => Some(id),
@@ -130,18 +131,18 @@ struct Graph {
 
 impl Graph {
     /// Every node after those that it depends on. A node that closes a cycle gets that as its problem.
-    fn order(&mut self, ids: &[&ObjectId]) -> Vec<usize> {
+    fn order(&mut self, name_of: &dyn Fn(usize) -> String) -> Vec<usize> {
         #[derive(Clone, Copy, PartialEq)]
         enum Mark {
             New,
             OnPath,
             Done,
         }
-        let mut marks = vec![Mark::New; ids.len()];
-        let mut order = Vec::with_capacity(ids.len());
+        let mut marks = vec![Mark::New; self.edges.len()];
+        let mut order = Vec::with_capacity(marks.len());
         // Each node on the path, with how many of its edges have been followed.
         let mut path: Vec<(usize, usize)> = Vec::new();
-        for start in 0..ids.len() {
+        for start in 0..marks.len() {
             path.extend((marks[start] == Mark::New).then_some((start, 0)));
             while let Some((node, followed)) = path.pop() {
                 let Some(&next) = self.edges[node].get(followed) else {
@@ -156,14 +157,11 @@ impl Graph {
                     Mark::OnPath if self.problems[node].is_none() => {
                         const SHOWN: usize = 12;
                         let cycle = path.iter().rev().position(|(on_path, _)| *on_path == next).unwrap_or_default();
-                        let names = path[path.len() - 1 - cycle..]
-                            .iter()
-                            .take(SHOWN)
-                            .map(|(node, _)| ids[*node].qualified_name());
+                        let names = path[path.len() - 1 - cycle..].iter().take(SHOWN).map(|(node, _)| name_of(*node));
                         let more = if cycle >= SHOWN { " → …" } else { "" };
                         let names = names.collect::<Vec<_>>().join(" → ");
                         self.problems[node] =
-                            Some(format!("`dependsOn` forms a cycle: {} → {names}{more}", ids[node].qualified_name()));
+                            Some(format!("`dependsOn` forms a cycle: {} → {names}{more}", name_of(node)));
                     }
                     _ => {}
                 }

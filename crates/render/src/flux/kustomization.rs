@@ -157,14 +157,15 @@ impl Build {
     }
 
     fn explain(&self, error: &kustomize::Error, files: &Files) -> Failure {
+        // A generated kustomization is in no file.
+        let is_written = |file: &str| files.kind(file).is_ok_and(|kind| kind.is_some());
         let notes = error
             .notes()
             .iter()
+            .filter(|note| is_written(&note.location.file) || note.location.file.contains("//"))
             .map(|note| format!("{} at {}:{}", note.text, files.origin(&note.location.file), note.location.line));
         let mut failure = Failure { notes: notes.collect(), ..failure(error.message()) };
-        // A generated kustomization is in no file.
-        let Some(place) = error.location().filter(|place| files.kind(&place.file).is_ok_and(|kind| kind.is_some()))
-        else {
+        let Some(place) = error.location().filter(|place| is_written(&place.file)) else {
             return failure;
         };
         failure.origin = Some(self.origin(files, &place.file, place.line));

@@ -119,6 +119,10 @@ fn object(api_version: &str, id: &ObjectId, spec: Map) -> Value {
 
 /// The API server accepts no object without these.
 fn check_identity(object: &Value) -> Result<(), String> {
+    let (group, kind) = (forelook_object::api_group(object), object["kind"].text());
+    if [kinds::KUSTOMIZE, kinds::HELM].contains(&group) && !matches!(kind, "" | "Kustomization" | "HelmRelease") {
+        return Err(format!("{group} has no kind `{kind}`"));
+    }
     let fields = [
         ("apiVersion", &object["apiVersion"]),
         ("kind", &object["kind"]),

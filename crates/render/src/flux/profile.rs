@@ -74,6 +74,7 @@ impl Profile {
         };
         let mut api_versions = options.api_versions.clone();
         if options.infers_api_versions {
+            api_versions.extend(forelook_object::schema::stable_kinds());
             api_versions.extend(
                 all("apiextensions.k8s.io", "CustomResourceDefinition")
                     .flat_map(|(_, provided)| served_apis(&provided.object.value)),

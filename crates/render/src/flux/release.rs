@@ -100,7 +100,7 @@ impl ReleaseTask {
                 let rendered = self.render(&chart, &host);
                 let (used_network, has_looked_up) = (host.used_network.get(), host.has_found.get());
                 context.has_looked_up = has_looked_up;
-                let rendered = rendered?;
+                let rendered = rendered.map_err(|failure| self.chart.locate(failure, context))?;
                 key.filter(|_| !used_network && !has_looked_up).inspect(|key| rendered.put(renderer, key));
                 rendered
             }

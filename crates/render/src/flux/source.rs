@@ -374,7 +374,14 @@ impl<'p, 'w> Planner<'p, 'w> {
         }
         let root = (*id != entry::usual_source()).then(|| self.inputs.object(&entry::usual_source(), None)).flatten();
         let root = root.filter(|root| is_own_url(root, &self.inputs.world.revision));
-        root.and_then(branch).zip(branch(source)).is_some_and(|(main, own)| main != own)
+        match (root.and_then(branch), branch(source)) {
+            (Some(main), Some(own)) => main != own,
+            // With no root to compare with, a directory that this branch lacks has to tell.
+            (None, Some(own)) if !matches!(own, "main" | "master") && *id != entry::usual_source() => {
+                self.inputs.world.revision.files.kind(self.directory) == Ok(None)
+            }
+            _ => false,
+        }
     }
 
     fn generated(&mut self, id: &ObjectId, generator: &Value, artifact: &Value) -> Result<Source, Failure> {

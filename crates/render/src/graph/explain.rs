@@ -7,10 +7,10 @@ use forelook_object::{ObjectId, Producer};
 use forelook_tree::path;
 use forelook_yaml::Str;
 
-use super::outcome::{Rendering, shown_id};
+use super::outcome::Rendering;
 use super::world::World;
-use crate::Renderer;
 use crate::flux::entry;
+use crate::{Renderer, secrecy};
 
 /// One link of a chain that leads from a file to a producer.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -29,7 +29,8 @@ impl Rendering {
     }
 
     fn step_id(&self, shown: &ObjectId) -> ObjectId {
-        if self.world.steps.contains_key(shown) { shown.clone() } else { entry::id() }
+        let mut ids = self.world.steps.keys().rev().filter(|id| id.kind == shown.kind);
+        ids.find(|id| self.world.shown_id(id) == *shown).cloned().unwrap_or_else(entry::id)
     }
 
     /// The shortest chain from a changed file to `producer`, given the `other` side. Empty if there is none.
@@ -38,7 +39,7 @@ impl Rendering {
         let mut seen = HashSet::from_iter([start.clone()]);
         let mut pending = VecDeque::from([(start, Vec::new())]);
         while let Some((id, mut chain)) = pending.pop_front() {
-            let shown = shown_id(&self.world, &id);
+            let shown = self.world.shown_id(&id);
             let sides = [self, other].into_iter().filter_map(|side| side.producer(&shown));
             let files: BTreeSet<Str> = sides.flat_map(|producer| producer.changed_files.iter().cloned()).collect();
             let steps = [self, other].map(|side| side.world.steps.get(&id));
@@ -73,7 +74,7 @@ impl Rendering {
     /// The producers above `producer`, from the root down.
     pub fn ancestry(&self, producer: &ObjectId) -> Vec<Cause> {
         let id = self.step_id(producer);
-        let line: Vec<_> = self.world.lineage(&id).map(|id| Cause::Declared(shown_id(&self.world, id))).collect();
+        let line: Vec<_> = self.world.lineage(&id).map(|id| Cause::Declared(self.world.shown_id(id))).collect();
         line.into_iter().rev().collect()
     }
 
@@ -101,16 +102,14 @@ impl Rendering {
                     .get(object)
                     .is_some_and(|provided| provided.by == *id && (feeds_all || is_declared_there(&provided.object)))
             };
-            causes.push(Cause::Reads(shown_id(world, id), read.clone()));
+            causes.push(Cause::Reads(world.shown_id(id), read.clone()));
             for (user, step) in world.steps.iter().filter(|(user, _)| *user != id) {
                 let looked_up = || {
-                    step.lookups
-                        .asked
-                        .iter()
-                        .find(|asked| is_fed(asked))
-                        .map(|asked| Cause::LooksUp(user.clone(), asked.clone()))
+                    step.lookups.asked.iter().find(|asked| is_fed(asked)).map(|asked| {
+                        Cause::LooksUp(world.shown_id(user), secrecy::as_named_by(asked, &step.declaration))
+                    })
                 };
-                causes.extend(is_fed(user).then(|| Cause::Declared(user.clone())).or_else(looked_up));
+                causes.extend(is_fed(user).then(|| Cause::Declared(world.shown_id(user))).or_else(looked_up));
             }
         }
         causes

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use forelook_object::ObjectId;
-use forelook_yaml::{Str, Value};
+use forelook_object::{Object, ObjectId};
+use forelook_yaml::Str;
 
 use super::Rendering;
 use super::inputs::Need;
@@ -33,12 +33,12 @@ impl Rendering {
     }
 
     /// A source, ConfigMap or Secret of the cluster.
-    pub fn input(&self, id: &ObjectId) -> Option<&Value> {
+    pub fn input(&self, id: &ObjectId) -> Option<Object> {
         self.world
             .index
             .get(id)
-            .map(|provided| &provided.object.value)
-            .or_else(|| self.world.cluster.options.supplied.get(id))
+            .map(|provided| provided.object.clone())
+            .or_else(|| self.world.cluster.options.supplied.get(id).cloned().map(Object::from))
     }
 
     pub(crate) fn missing_inputs_of(&self, producer: &ObjectId) -> BTreeSet<&ObjectId> {

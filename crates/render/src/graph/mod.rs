@@ -1,5 +1,6 @@
 //! A render as a graph of pure steps, one for each producer.
 
+mod breakage;
 mod explain;
 pub(crate) mod index;
 pub(crate) mod inputs;

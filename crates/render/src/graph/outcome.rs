@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use forelook_object::{Failure, Object, ObjectId, Producer, State};
+use forelook_object::{Failure, Object, ObjectId, Producer, Secrecy, State};
 use forelook_tree::path;
 
 use super::selection::{Change, Coverage};
-use super::warnings;
 use super::world::{Step, World};
-use crate::flux::{dependencies, entry, value_origins};
-use crate::{Purpose, Renderer, Warning, failure};
+use super::{breakage, warnings};
+use crate::flux::{dependencies, entry, kinds, value_origins};
+use crate::{Purpose, Renderer, Warning, failure, secrecy};
 
 /// One cluster at one revision.
 pub struct Rendering {
@@ -46,7 +46,18 @@ impl Rendering {
         mut selected: BTreeSet<ObjectId>,
         change: &Change,
     ) -> (Self, Self) {
-        let (old, mut new) = (states(&base, Some(&head), &selected), states(&head, Some(&base), &selected));
+        let (mut old, mut new) = (states(&base, Some(&head), &selected), states(&head, Some(&base), &selected));
+        // What a resumed Kustomization last applied is unknown, but what this change does to it can be shown.
+        for (id, state) in old.iter_mut().filter(|(_, state)| **state == State::Suspended) {
+            if new.get(id) == Some(&State::Rendered) && !base.steps[id].objects().is_empty() {
+                *state = State::Rendered;
+            }
+        }
+        if renderer.purpose == Purpose::Compare {
+            let mut broken = breakage::by_change(&base, &head);
+            broken.retain(|(id, _)| matches!(new[id], State::Rendered | State::Unaffected));
+            new.extend(broken);
+        }
         // A dependency that was already unmet must not hide what the change does, and a failed one is reported itself.
         let already_unmet = dependencies::unmet(&base, &old, &BTreeSet::new());
         let mut warnings = Vec::new();
@@ -57,8 +68,10 @@ impl Rendering {
                 }
                 _ if renderer.purpose != Purpose::Compare && selected.contains(&id) => {}
                 State::Failed(unmet) if selected.contains(&id) => {
-                    warnings
-                        .push(Warning { subject: Some(id), ..Warning::new("UnmetDependency", unmet.message.clone()) });
+                    warnings.push(Warning {
+                        subject: Some(head.shown_id(&id)),
+                        ..Warning::new("UnmetDependency", unmet.message.clone())
+                    });
                     continue;
                 }
                 _ => continue,
@@ -73,7 +86,7 @@ impl Rendering {
         let unread_files: Vec<_> =
             renderer.unread(change.base.changed_files(), [&base, &head]).into_iter().map(String::from).collect();
         let changed_files = |world: &World, other: &World| -> HashMap<_, _> {
-            selected.iter().map(|id| (shown_id(world, id), renderer.changed_files(id, world, other))).collect()
+            selected.iter().map(|id| (world.shown_id(id), renderer.changed_files(id, world, other))).collect()
         };
         let changed_files = [changed_files(&base, &head), changed_files(&head, &base)];
         if change.coverage == Coverage::Everything && renderer.purpose != Purpose::Compare {
@@ -100,14 +113,14 @@ impl Rendering {
         let (mut producers, mut warnings, mut resolved) = (Vec::new(), Vec::new(), BTreeSet::new());
         let mut children: HashMap<&ObjectId, Vec<ObjectId>> = HashMap::default();
         for (id, parent) in world.steps.iter().filter_map(|(id, step)| Some((id, step.parent.as_ref()?))) {
-            children.entry(parent).or_default().push(id.clone());
+            children.entry(parent).or_default().push(world.shown_id(id));
         }
         for (id, step) in &world.steps {
             let state = match states.remove(id).unwrap_or(State::Unaffected) {
                 State::Failed(failure) if failure.origin.is_none() => {
                     State::Failed(Arc::new(Failure { origin: step.declaration.origin.clone(), ..(*failure).clone() }))
                 }
-                State::Blocked(cause) => State::Blocked(shown_id(&world, &cause)),
+                State::Blocked(cause) => State::Blocked(world.shown_id(&cause)),
                 state => state,
             };
             let output =
@@ -119,7 +132,7 @@ impl Rendering {
                     continue;
                 }
             }
-            let shown = shown_id(&world, id);
+            let shown = world.shown_id(id);
             if selected.contains(id) {
                 warnings.extend(warnings::of_step(&shown, step, &state));
                 resolved.extend(step.run.iter().flat_map(|run| run.resolved.iter().cloned()));
@@ -137,7 +150,7 @@ impl Rendering {
             });
         }
         producers.sort_by(|a, b| a.id.cmp(&b.id));
-        let selected: BTreeSet<_> = selected.iter().map(|id| shown_id(&world, id)).collect();
+        let selected: BTreeSet<_> = selected.iter().map(|id| world.shown_id(id)).collect();
         if !is_base {
             warnings.extend(warnings::conflicts(&producers, &selected));
         }
@@ -145,6 +158,13 @@ impl Rendering {
         let has_release = producers.iter().any(|producer| producer.release.is_some());
         let assumptions = world.assumptions(has_release);
         Self { producers, selected, warnings, assumptions, resolved, unread_files: Vec::new(), world }
+    }
+
+    /// The root Kustomizations, and the sources by which they follow the repository.
+    pub fn bootstrap(&self) -> Vec<ObjectId> {
+        let roots = self.world.roots.iter().filter_map(|id| self.world.steps.get_key_value(id));
+        let sources = roots.flat_map(|(_, root)| root.lookups.asked.iter().filter(|id| id.group == kinds::SOURCE));
+        sources.chain(&self.world.roots).cloned().collect()
     }
 
     /// The selected producers.
@@ -157,14 +177,25 @@ fn is_broken(state: &State) -> bool {
     matches!(state, State::Failed(_) | State::Blocked(_))
 }
 
-/// The entry has no identity of its own, and goes by that of Flux's usual root.
-pub(super) fn shown_id(world: &World, id: &ObjectId) -> ObjectId {
-    match id {
-        _ if *id != entry::id() => id.clone(),
-        _ if world.steps.contains_key(&entry::usual_root()) && !world.is_entry_replaced() => {
-            ObjectId { name: "(entry)".into(), ..entry::usual_root() }
+impl World {
+    /// The entry has no identity of its own, and goes by that of Flux's usual root. A secret name goes by its file.
+    pub(crate) fn shown_id(&self, id: &ObjectId) -> ObjectId {
+        if *id == entry::id() {
+            let is_taken = self.steps.contains_key(&entry::usual_root()) && !self.is_entry_replaced();
+            return if is_taken {
+                ObjectId { name: "(entry)".into(), ..entry::usual_root() }
+            } else {
+                entry::usual_root()
+            };
         }
-        _ => entry::usual_root(),
+        let declaration = self.steps.get(id).map(|step| &step.declaration).filter(|it| it.secrecy != Secrecy::None);
+        match declaration.filter(|declaration| secrecy::public_id(declaration) != *id) {
+            None => id.clone(),
+            Some(Object { origin, .. }) => {
+                let place = origin.as_ref().map(|it| format!(" at {}:{}", it.file, it.line.unwrap_or(1)));
+                ObjectId::new(&id.group, &id.kind, "", &format!("(secret{})", place.unwrap_or_default()))
+            }
+        }
     }
 }
 

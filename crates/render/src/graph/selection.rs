@@ -123,6 +123,7 @@ impl Renderer {
                 })
                 || wake(&|world, other| {
                     let may_have_hidden_reader = different_inputs(world, other).next().is_some()
+                        || !change.base.has_same_ignore_rules
                         || self
                             .unread(change.base.changed_files(), [world, other])
                             .iter()
@@ -163,7 +164,8 @@ impl Renderer {
                     && !inputs.iter().any(could_use)
                     && self.chart_reads_alike(id, old, base, head)
             }
-            (Some(old), Some(new)) => Arc::ptr_eq(old, new),
+            // A suspended step keeps the base's run, whatever has become of its files.
+            (Some(before), Some(after)) if !new.is_suspended() => Arc::ptr_eq(before, after),
             _ => self.reads_alike(&old.work, self.footprint(base, old).as_deref(), &head.revision),
         };
         let mut selected = Ids::new();
@@ -218,7 +220,9 @@ impl Renderer {
 
     /// The changed files that no step has read.
     pub(super) fn unread<'f>(&self, changed: &'f [String], worlds: [&World; 2]) -> Vec<&'f str> {
-        let mut unread: BTreeSet<&str> = changed.iter().map(String::as_str).collect();
+        // An ignore file is read by a source, on behalf of all its steps.
+        let mut unread: BTreeSet<&str> =
+            changed.iter().map(String::as_str).filter(|file| path::file_name(file) != ".sourceignore").collect();
         let names: HashSet<&str> = changed.iter().map(|file| path::file_name(file)).collect();
         for (world, step) in worlds.into_iter().flat_map(|world| world.steps.values().map(move |step| (world, step))) {
             let Some(footprint) = self.footprint(world, step).filter(|_| !unread.is_empty()) else { continue };

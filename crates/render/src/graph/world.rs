@@ -266,6 +266,8 @@ impl World {
         let plan = |alters_secrets| {
             let mut inputs = Inputs { world: self, renderer, alters_secrets, lookups: Lookups::default() };
             let value = inputs.view(declaration);
+            // A secret may have gone into its very name.
+            let id = if alters_secrets { &ObjectId::of(value) } else { id };
             (flux::Task::plan(id, value, &mut inputs), inputs.lookups)
         };
         let (task, mut lookups) = plan(false);
