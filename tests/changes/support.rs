@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use forelook_diff::{Format, Options, Style};
+use forelook_object::{Producer, State};
 use forelook_render::{Change, Cluster, Coverage, Purpose, Renderer, Revision};
 use forelook_source::testing::{Registry, Server, chart_archive};
 use forelook_source::{Settings, Sources};
@@ -125,6 +126,7 @@ pub struct Compared {
     pub release_runs: usize,
     pub unread_files: Vec<String>,
     pub report: Value,
+    head: Vec<Producer>,
 }
 
 impl Compared {
@@ -147,16 +149,24 @@ impl Compared {
     }
 }
 
+fn renderer() -> Renderer {
+    Renderer::new(Arc::new(Sources::new(Settings::default())), Purpose::Compare, String::new())
+}
+
+fn cluster() -> Arc<Cluster> {
+    Arc::new(Cluster { entry: "cluster".into(), ..Cluster::default() })
+}
+
 /// Compares the cluster whose entry is `cluster`.
 pub fn compare(base: &Repo, head: &Repo, coverage: Coverage) -> Compared {
-    let renderer = Renderer::new(Arc::new(Sources::new(Settings::default())), Purpose::Compare, String::new());
+    let renderer = renderer();
     let mut head = Revision::new(head.files(), Vec::new());
-    let cluster = Some(Arc::new(Cluster { entry: "cluster".into(), ..Cluster::default() }));
+
     let (base, head) = renderer.compare(&Change {
         base: Arc::new(head.base(&base.files()).unwrap()),
         head: Arc::new(head),
-        base_cluster: cluster.clone(),
-        head_cluster: cluster,
+        base_cluster: Some(cluster()),
+        head_cluster: Some(cluster()),
         coverage,
         wanted: &|_| true,
     });
@@ -164,13 +174,14 @@ pub fn compare(base: &Repo, head: &Repo, coverage: Coverage) -> Compared {
         name: "cluster".into(),
         bootstrap: base.bootstrap(),
         base: base.producers,
-        head: head.producers,
+        head: head.producers.clone(),
     };
     let report = forelook_diff::compare(&[sides], &Options::default()).render(Format::Json, &Style::default());
     Compared {
         selected: head.selected.iter().map(|id| id.to_string().replace("flux-system/", "")).collect(),
         release_runs: renderer.release_runs(),
         unread_files: head.unread_files,
+        head: head.producers,
         report: forelook_yaml::json::parse(&report).unwrap(),
     }
 }
@@ -184,5 +195,15 @@ pub fn changed(base: &Repo, head: &Repo) -> Compared {
     assert_eq!(changed.changes(), full.changes(), "changed-only, then full: {}", context());
     assert_eq!(changed.report["changes"], full.report["changes"]);
     assert_eq!(changed.outcome(), full.outcome(), "{}", context());
+    // Even a full comparison shares a step between its sides by what it read, so the head is also rendered alone.
+    // That says nothing of a suspended step, which stays as the base has it.
+    if full.head.iter().all(|producer| producer.state != State::Suspended) {
+        let alone = renderer().render(Arc::new(Revision::new(head.files(), Vec::new())), cluster());
+        let is_rendered = |producer: &&Producer| producer.state == State::Rendered;
+        for producer in full.head.iter().filter(is_rendered) {
+            let own = alone.producers.iter().find(|own| own.id == producer.id).unwrap();
+            assert!(own.objects == producer.objects || !is_rendered(&own), "{} differs alone", producer.id);
+        }
+    }
     changed
 }

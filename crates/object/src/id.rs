@@ -22,7 +22,9 @@ impl ObjectId {
 
     pub fn of(object: &Value) -> Self {
         let metadata = &object["metadata"];
-        Self::new(api_group(object), object["kind"].text(), metadata["namespace"].text(), metadata["name"].text())
+        let shared = |value: &Value| if let Value::Str(text) = value { text.clone() } else { Str::new() };
+        let (namespace, name) = (shared(&metadata["namespace"]), shared(&metadata["name"]));
+        Self { kind: shared(&object["kind"]), group: api_group(object).into(), namespace, name }
     }
 
     /// `namespace/name`, or the name alone.

@@ -223,11 +223,9 @@ fn host_of(source: &Value) -> String {
 pub(crate) fn credential_hosts(id: &ObjectId, source: &Value) -> Vec<(ObjectId, String)> {
     let names = ["secretRef", "certSecretRef", "proxySecretRef"]
         .into_iter()
-        .filter_map(|field| source["spec"][field]["name"].as_str());
-    names
         .filter(|_| id.group == SOURCE || id.group == OPERATOR)
-        .map(|name| (ObjectId::new("", "Secret", &id.namespace, name), host_of(source)))
-        .collect()
+        .filter_map(|field| source["spec"][field]["name"].as_str());
+    names.map(|name| (ObjectId::new("", "Secret", &id.namespace, name), host_of(source))).collect()
 }
 
 pub(crate) fn is_own_url(source: &Value, revision: &Revision) -> bool {

@@ -126,3 +126,9 @@ fn an_entry_may_be_an_overlay_that_patches_a_shared_root() {
     assert_eq!(entries(&repo), ["sites/calais", "sites/dover"]);
     assert_eq!(repo.render().producers(), ["Kustomization flux-system/flux-system"]);
 }
+
+#[test]
+fn a_leftover_that_declares_its_own_directory_is_no_cluster() {
+    let repo = fleet().file("old/crds/sync.yaml", kustomization("crds", "old/crds", ""));
+    assert_eq!(entries(&repo), ["clusters/live", "clusters/trial"]);
+}

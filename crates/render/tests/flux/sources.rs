@@ -265,6 +265,16 @@ fn another_branch_than_the_roots_is_not_the_working_tree() {
 }
 
 #[test]
+fn with_no_root_source_a_missing_directory_tells_of_another_branch() {
+    let own = source("GitRepository", "fleet", &format!("url: {OWN_URL}, ref: {{branch: tenants}}"));
+    let elsewhere = kustomization("tenant", "only/there", "")
+        .replace("GitRepository, name: flux-system", "GitRepository, name: fleet");
+    let outcome = of_fleet(own + &elsewhere).attempt();
+    assert_eq!(outcome.emitted("apps"), ["ConfigMap shop/till"]);
+    assert_mentions(&outcome.failure("tenant").message, &["not in the cache"]);
+}
+
+#[test]
 fn an_undeclared_git_repository_is_the_working_tree() {
     let repo = of_fleet(String::new());
     assert_mentions(&repo.render().0.assumptions[1], &["GitRepository flux-system/fleet", "is this repository"]);
