@@ -96,3 +96,17 @@ fn an_edit_under_a_suspended_kustomization_is_not_clean_and_shows_when_it_resume
     assert_eq!(resumed.changes(), ["changed Kustomization web", "removed ConfigMap notes"]);
     assert_eq!(resumed.report["consequences"].items()[0]["kind"].text(), "resume");
 }
+
+#[test]
+fn an_edit_beneath_what_cannot_be_built_is_not_clean() {
+    let (charts, refusing) = (Charts::serve(), Server::start(|_| Response::status(403)));
+    let base = two_apps(&charts)
+        .edited("apps/kustomization.yaml", "jobs.yaml", &format!("jobs.yaml, '{}'", refusing.url("/crd.yaml")))
+        .edited("apps/jobs.yaml", "apps/jobs", "elsewhere")
+        .with("elsewhere/map.yaml", config_map("far", "a: old"));
+    for file in ["apps/web/notes.yaml", "elsewhere/map.yaml"] {
+        let compared = changed(&base, &base.edited(file, "old", "new"));
+        assert_eq!((compared.outcome(), compared.failures()), ("failed", vec!["not-checked apps".into()]));
+    }
+    assert_eq!(changed(&base, &base.with("apps/README.md", "")).outcome(), "unchanged");
+}

@@ -146,3 +146,11 @@ fn a_volume_that_a_second_owner_keeps_is_only_at_risk() {
     sandbox.git("rm -q infrastructure/claim.yaml");
     assert!(sandbox.forelook("diff --base change").succeeded().contains("may be deleted and created again"));
 }
+
+#[test]
+fn a_root_that_breaks_adds_nothing() {
+    let sandbox = Sandbox::example();
+    sandbox.edit("clusters/production/flux-system.yaml", "clusters/production", "clusters/prodution");
+    let outcome = sandbox.forelook("diff");
+    assert!(outcome.code == 1 && !outcome.stdout.contains("added"), "{}", outcome.stdout);
+}

@@ -83,12 +83,23 @@ impl Rendering {
                 .filter(|(id, state)| is_broken(state) && !old.get(*id).is_some_and(is_broken))
                 .map(|(id, _)| id.clone()),
         );
-        let unread_files: Vec<_> =
+        let mut unread_files: Vec<_> =
             renderer.unread(change.base.changed_files(), [&base, &head]).into_iter().map(String::from).collect();
         let changed_files = |world: &World, other: &World| -> HashMap<_, _> {
             selected.iter().map(|id| (world.shown_id(id), renderer.changed_files(id, world, other))).collect()
         };
-        let changed_files = [changed_files(&base, &head), changed_files(&head, &base)];
+        let mut changed_files = [changed_files(&base, &head), changed_files(&head, &base)];
+        // What was already failing must not make a change beneath it look like no change.
+        let mut unseen = HashSet::default();
+        for (id, step) in head.steps.iter().filter(|(id, _)| old.get(*id).is_some_and(is_broken)) {
+            let files = renderer.out_of_sight(&head, step, &unread_files);
+            if !files.is_empty() {
+                unseen.extend(files.clone());
+                changed_files[1].entry(head.shown_id(id)).or_default().extend(files);
+                selected.insert(id.clone());
+            }
+        }
+        unread_files.retain(|file| !unseen.contains(file.as_str()));
         if change.coverage == Coverage::Everything && renderer.purpose != Purpose::Compare {
             selected.extend(head.steps.keys().cloned());
         }
@@ -128,7 +139,8 @@ impl Rendering {
             let mut objects = output.map(|output| output.objects.clone()).unwrap_or_default();
             if *id == entry::id() {
                 objects = own_objects(&world, objects);
-                if world.is_entry_replaced() || (objects.is_empty() && state == State::Rendered) {
+                let has_failed_root = world.steps.get(&entry::usual_root()).is_some_and(Step::has_failed);
+                if world.is_entry_replaced() || ((objects.is_empty() || has_failed_root) && state == State::Rendered) {
                     continue;
                 }
             }

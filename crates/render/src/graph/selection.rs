@@ -17,7 +17,7 @@ use super::run::Footprint;
 use super::world::{Step, World};
 use crate::flux::chart::ChartPlan;
 use crate::flux::{Task, dependencies, kinds};
-use crate::{Cluster, Renderer, Revision};
+use crate::{Cluster, Renderer, Revision, discovery};
 
 /// Two revisions to render side by side. A cluster may be absent from one of them.
 pub struct Change<'c> {
@@ -231,6 +231,24 @@ impl Renderer {
             }
         }
         unread.into_iter().collect()
+    }
+
+    /// The changed files that a failed Kustomization might have led to: those in its directory and, if it seems to
+    /// declare others, those that nothing has read.
+    pub(super) fn out_of_sight(&self, world: &World, step: &Step, unread: &[String]) -> Vec<forelook_yaml::Str> {
+        let directory = step.work.task.as_ref().ok().and_then(Task::built_directory).filter(|_| step.has_failed());
+        let Some(directory) = directory else { return Vec::new() };
+        let is_parent = LazyCell::new(|| {
+            let declares = |files: &Files, file: &str| discovery::paths_in(files, file).next().is_some();
+            let footprint = self.footprint(world, step);
+            directory == world.cluster.entry
+                || footprint.is_some_and(|it| it.reads.files().any(|file| declares(&it.files, file)))
+        });
+        let is_beyond = |file: &&String| {
+            (path::contains(directory, file) || (unread.binary_search(file).is_ok() && *is_parent))
+                && could_be_read(file, world)
+        };
+        world.revision.changed_files().iter().filter(is_beyond).map(|file| file.as_str().into()).collect()
     }
 
     /// The sleeping steps that might emit Flux objects. Without `may_fetch`, only by what the repository shows.
