@@ -123,22 +123,23 @@ function cells(line, sides, counterpart) {
 const sameRows = (lines) =>
   lines.map((line) => element("tr", "", isSplit ? [...cells(line, [0]), ...cells(line, [1])] : cells(line, [0, 1])));
 
+/** @param {Line | undefined} line */
+const keyOf = (line) => line?.text.split(/[:=]/, 1)[0];
+
 /**
  * Puts each removed line beside the added line that has its key, or else beside the next one.
  * @param {Line[]} removed
  * @param {Line[]} added
  */
 function sideBySide(removed, added) {
-  /** @param {Line | undefined} line */
-  const key = (line) => line?.text.split(/[:=]/, 1)[0];
   /** @type {(Line | undefined)[][]} */
   const pairs = [];
   let [old, next] = [0, 0];
   while (old < removed.length || next < added.length) {
-    const differ = key(removed[old]) !== key(added[next]);
-    if (differ && added.slice(next, next + LOOKAHEAD).some((line) => key(line) === key(removed[old]))) {
+    const differ = keyOf(removed[old]) !== keyOf(added[next]);
+    if (differ && added.slice(next, next + LOOKAHEAD).some((line) => keyOf(line) === keyOf(removed[old]))) {
       pairs.push([undefined, added[next++]]);
-    } else if (differ && removed.slice(old, old + LOOKAHEAD).some((line) => key(line) === key(added[next]))) {
+    } else if (differ && removed.slice(old, old + LOOKAHEAD).some((line) => keyOf(line) === keyOf(added[next]))) {
       pairs.push([removed[old++], undefined]);
     } else {
       pairs.push([removed[old++], added[next++]]);
