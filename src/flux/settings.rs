@@ -2,7 +2,8 @@
 
 use forelook_diff::IgnoredField;
 use forelook_object::ObjectId;
-use forelook_render::{Options, kinds, placeholder};
+use forelook_render::secrecy::placeholder;
+use forelook_render::{Options, kinds};
 use forelook_source::Mirror;
 use forelook_tree::{Files, path};
 use forelook_yaml::{Dialect, Map, Value};

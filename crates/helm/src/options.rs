@@ -14,10 +14,14 @@ pub struct Options {
     pub kube_version: KubeVersion,
     /// Added to Helm's built-in list, as `group/version` or `group/version/Kind`.
     pub api_versions: Vec<String>,
+    /// `api_versions` is a cluster's whole list, and replaces the built-in one.
+    pub has_all_api_versions: bool,
     pub skip_schema_validation: bool,
     /// With a seed, the clock is fixed and everything random is a predictable stand-in that must not be applied.
     /// Without, the clock, the entropy and the key types are real.
     pub seed: Option<u64>,
+    /// With a seed, fixes the clock at another time, to show what depends on it.
+    pub has_other_clock: bool,
     /// Fills in [`Manifest::object`](crate::Manifest::object).
     pub parse_objects: bool,
     /// Fills in [`Rendered::values_read`](crate::Rendered::values_read).
@@ -34,8 +38,10 @@ impl Options {
             revision: 1,
             kube_version: KubeVersion::default(),
             api_versions: Vec::new(),
+            has_all_api_versions: false,
             skip_schema_validation: false,
             seed: Some(0),
+            has_other_clock: false,
             parse_objects: false,
             record_reads: false,
         }

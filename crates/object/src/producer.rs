@@ -87,6 +87,9 @@ pub struct Object {
     pub secrecy: Secrecy,
     /// The object before its SOPS ciphertexts became placeholders, without its `sops` block.
     pub encrypted: Option<Value>,
+    /// For a plan: the same object with another seed, clock and placeholders, if that differs. What differs is not
+    /// known. It is null if that second render failed or lacked this object.
+    pub rerolled: Option<Value>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -8,14 +8,13 @@ pub mod discovery;
 mod flux;
 mod graph;
 mod options;
-mod secrecy;
+pub mod secrecy;
 
 pub use flux::kinds;
 use forelook_object::Failure;
 pub use graph::run::Renderer;
 pub use graph::{Cause, Change, Coverage, Rendering};
 pub use options::{Cluster, Options, Purpose, Revision, Warning};
-pub use secrecy::placeholder;
 
 fn failure(message: impl ToString) -> Failure {
     Failure { message: message.to_string(), ..Failure::default() }

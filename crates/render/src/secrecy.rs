@@ -5,6 +5,9 @@ use forelook_object::{Failure, Object, ObjectId, Secrecy};
 use forelook_yaml::{Dialect, Str, Value};
 
 const PLACEHOLDER_START: &str = "..PLACEHOLDER_";
+/// What is left of a placeholder even after `${NAME//./-}`.
+pub const PLACEHOLDER_WORD: &str = "PLACEHOLDER_";
+const OTHER_WORD: &str = "another-STAND-IN-of_";
 
 /// What stands for a value that cannot be known here. It is valid YAML wherever a plain string is.
 pub fn placeholder(key: &str) -> String {
@@ -15,7 +18,7 @@ pub(crate) fn is_placeholder(text: &str) -> bool {
     text.strip_prefix(PLACEHOLDER_START).and_then(|rest| rest.strip_suffix("..")).is_some_and(|key| !key.contains(' '))
 }
 
-pub(crate) fn holds_placeholder(value: &Value) -> bool {
+pub fn holds_placeholder(value: &Value) -> bool {
     any_text(value, &|text| text.contains(PLACEHOLDER_START))
 }
 
@@ -29,7 +32,7 @@ pub(crate) fn any_text(value: &Value, test: &impl Fn(&str) -> bool) -> bool {
 }
 
 /// Another secret of the same shape, so that what reads it is likely to take the same path.
-pub(crate) fn altered(secret: &str) -> Str {
+pub fn altered(secret: &str) -> Str {
     match forelook_yaml::parse(secret, Dialect::Kubernetes) {
         // One line such as `user: pass` may well be no document, and then its first word is secret too.
         Ok(mut document @ Value::Map(_)) if secret.contains('\n') || secret.starts_with('{') => {
@@ -41,33 +44,67 @@ pub(crate) fn altered(secret: &str) -> Str {
 }
 
 /// Like [`altered`], for a secret that is known to be a YAML document.
-pub(crate) fn alter_leaves(value: &mut Value) {
+pub fn alter_leaves(value: &mut Value) {
     match value {
         Value::Str(text) => *text = altered_text(text),
-        Value::Int(number) => *number = number.wrapping_add(1),
-        Value::Uint(number) => *number -= 1,
-        Value::Float(number) => *number = *number * 1.5 + 1.0,
+        Value::Int(number) => *number = altered_number(*number),
+        Value::Uint(number) => *value = Value::Int(altered_number(*number)),
+        Value::Float(number) => *number = altered_number(*number) as f64,
         Value::List(items) => items.make_mut().iter_mut().for_each(alter_leaves),
         Value::Map(map) => map.iter_mut().for_each(|(_, value)| alter_leaves(value)),
         Value::Null | Value::Bool(_) | Value::Verbatim(_) => {}
     }
 }
 
-/// Changes every letter and digit, so that any part of the text differs too.
+fn altered_number(number: impl ToString) -> i64 {
+    let digits: String = number.to_string().chars().filter(char::is_ascii_digit).take(15).collect();
+    altered_text(&digits).parse().unwrap_or_default()
+}
+
+/// Changes every letter and digit, so that any part of the text differs too. A hash of the whole text picks the new
+/// ones: if the change could be undone, a chart could print the secret alike in both runs.
 fn altered_text(text: &str) -> Str {
     if text.is_empty() || is_placeholder(text) {
         return text.into();
     }
-    let next = |character: char| match character {
-        'z' => 'a',
-        'Z' => 'A',
-        '9' => '1',
-        _ if character.is_ascii_alphanumeric() => (character as u8 + 1) as char,
-        _ if character.is_ascii() => character,
-        _ => 'x',
+    let mut noise = vec![0; text.len()];
+    blake3::Hasher::new().update(text.as_bytes()).finalize_xof().fill(&mut noise);
+    let other = |(character, noise): (char, u8)| {
+        let (first, count) = match character {
+            'a'..='z' => (b'a', 26),
+            'A'..='Z' => (b'A', 26),
+            '0'..='9' => (b'1', 9),
+            _ if character.is_ascii() => return character,
+            _ => return 'x',
+        };
+        let picked = first + noise % (count - 1);
+        char::from(if picked == character as u8 { first + count - 1 } else { picked })
     };
-    let altered: Str = text.chars().map(next).collect();
+    let altered: Str = text.chars().zip(noise).map(other).collect();
     if altered == text { format!("x{text}").into() } else { altered }
+}
+
+/// `value` with other placeholders, if it has any. To learn where they went, a step is run again with these.
+pub fn with_other_placeholders(value: &Value) -> Option<Value> {
+    fn replace(value: &mut Value) {
+        match value {
+            Value::Str(text) if text.contains(PLACEHOLDER_WORD) => *text = text.replace(PLACEHOLDER_WORD, OTHER_WORD),
+            Value::List(items) => items.make_mut().iter_mut().for_each(replace),
+            Value::Map(map) => map.iter_mut().for_each(|(_, value)| replace(value)),
+            _ => {}
+        }
+    }
+    let mut other = any_text(value, &|text| text.contains(PLACEHOLDER_WORD)).then(|| value.clone())?;
+    replace(&mut other);
+    Some(other)
+}
+
+/// Marks as unknown what differs in `again`, the run with other stand-ins, or everything if that failed.
+pub fn mark_unknown(objects: &mut [Object], again: Option<&[Object]>) {
+    let twins = twins(objects, again.unwrap_or_default());
+    for (object, twin) in objects.iter_mut().zip(twins) {
+        object.rerolled = (twin != Some(&object.value)).then(|| twin.cloned().unwrap_or_default());
+    }
 }
 
 /// Pairs each object with itself in a second run: by identity or, if that is what changed, by place in the output.
@@ -83,7 +120,7 @@ pub(crate) fn twins<'o>(objects: &[Object], again: &'o [Object]) -> Vec<Option<&
 }
 
 /// Marks what differs in `again`, the run with altered secrets, or everything if there was none.
-pub(crate) fn mark(objects: &mut [Object], again: Option<&[Object]>) {
+pub fn mark(objects: &mut [Object], again: Option<&[Object]>) {
     let twins = twins(objects, again.unwrap_or_default());
     for (object, twin) in objects.iter_mut().zip(twins) {
         object.secrecy = match twin {
@@ -115,7 +152,7 @@ pub(crate) fn as_named_by(id: &ObjectId, referrer: &Object) -> ObjectId {
 }
 
 /// Keeps of a failure only the words that the run with altered secrets also failed with.
-pub(crate) fn scrubbed(mut failure: Failure, again: Option<&Failure>) -> Failure {
+pub fn scrubbed(mut failure: Failure, again: Option<&Failure>) -> Failure {
     let Some(again) = again else {
         let message = "it fails because of a secret value, so the message is withheld".into();
         return Failure { message, origin: failure.origin, ..Failure::default() };

@@ -9,6 +9,8 @@ use crate::{Error, Value};
 
 /// 2020-01-01T00:00:00Z.
 const FIXED_INSTANT: Timestamp = Timestamp::constant(1_577_836_800, 0);
+/// 1997-11-28T13:47:39Z, which shares no part with the other.
+const OTHER_INSTANT: Timestamp = Timestamp::constant(880_724_859, 0);
 
 /// Where time and randomness come from.
 #[derive(Debug, Clone)]
@@ -19,12 +21,16 @@ pub enum World {
     ///
     /// Each rendered template draws from its own stream, made from the seed and the template's name, so that one
     /// more draw in one template leaves the others alone.
-    Fixed { seed: Vec<u8> },
+    Fixed {
+        seed: Vec<u8>,
+        /// Stops the clock at another time, to show what depends on it.
+        has_other_clock: bool,
+    },
 }
 
 impl Default for World {
     fn default() -> Self {
-        Self::Fixed { seed: Vec::new() }
+        Self::Fixed { seed: Vec::new(), has_other_clock: false }
     }
 }
 
@@ -97,7 +103,11 @@ impl<'h> Context<'h> {
 
     pub(crate) fn now(&mut self) -> Timestamp {
         self.used.clock = true;
-        if self.is_fixed() { FIXED_INSTANT } else { Timestamp::now() }
+        match self.world {
+            World::Real => Timestamp::now(),
+            World::Fixed { has_other_clock: false, .. } => FIXED_INSTANT,
+            World::Fixed { has_other_clock: true, .. } => OTHER_INSTANT,
+        }
     }
 
     pub(crate) fn local_zone(&self) -> TimeZone {
@@ -112,7 +122,7 @@ impl<'h> Context<'h> {
             None => {
                 let mut key = [0; 32];
                 match &self.world {
-                    World::Fixed { seed } => key = blake3::hash(seed).into(),
+                    World::Fixed { seed, .. } => key = blake3::hash(seed).into(),
                     World::Real => {
                         SystemRandom::new().fill(&mut key).map_err(|_| Error::new("the system has no entropy"))?
                     }

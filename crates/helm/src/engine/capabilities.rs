@@ -102,6 +102,7 @@ pub(super) fn value(options: &Options) -> Value {
     ];
     let built_in =
         BUILT_IN_APIS.iter().flat_map(|(group, versions)| versions.iter().map(|version| [*group, version].concat()));
+    let built_in = built_in.filter(|_| !options.has_all_api_versions);
     let apis = built_in.chain(options.api_versions.iter().cloned()).map(Value::from).collect();
     let helm_version = [
         ("Version", "version", "v4.2.0"),

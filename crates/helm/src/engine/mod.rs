@@ -54,6 +54,7 @@ pub(crate) fn run(
 
     let world = options.seed.map_or(World::Real, |seed| World::Fixed {
         seed: format!("{}\0{}\0{seed}", options.release_name, options.namespace).into(),
+        has_other_clock: options.has_other_clock,
     });
     let host = HostCalls { host, has_looked_up: Cell::new(false) };
     let mut evaluator =

@@ -15,8 +15,9 @@ use sha2::{Digest, Sha256};
 
 use super::kinds::{self, OPERATOR};
 use super::{Expansion, input_sets};
+use crate::failure;
 use crate::graph::inputs::{self, Inputs, Need};
-use crate::{failure, placeholder};
+use crate::secrecy::placeholder;
 
 const MAX_SLUG_LENGTH: usize = 63;
 

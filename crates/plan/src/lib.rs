@@ -1,0 +1,1 @@
+//! What applying a render would make of a live cluster.

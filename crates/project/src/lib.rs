@@ -1,0 +1,1 @@
+//! A tazuna.yaml to objects.
