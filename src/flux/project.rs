@@ -188,6 +188,7 @@ impl<'o> Project<'o> {
         };
         let coverage = match self.purpose {
             _ if self.renders_everything => Coverage::Everything,
+            Purpose::Plan => Coverage::Everything,
             Purpose::Compare => Coverage::Changed,
             Purpose::Print | Purpose::Check | Purpose::Inspect => Coverage::ChangedAndSiblings,
         };

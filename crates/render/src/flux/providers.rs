@@ -11,7 +11,7 @@ use super::kinds::{self, OPERATOR};
 use super::source::Remote;
 use crate::graph::inputs::{Inputs, Lookups};
 use crate::graph::run::Context;
-use crate::placeholder;
+use crate::secrecy::placeholder;
 
 pub(super) const PROVIDER: &str = "ResourceSetInputProvider";
 

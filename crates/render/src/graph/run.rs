@@ -245,7 +245,7 @@ impl Renderer {
             let emits_flux = |draft: &Draft| {
                 draft.objects.iter().any(|object| object.value["apiVersion"].text().contains("fluxcd."))
             };
-            let is_needed = matches!(self.purpose, Purpose::Compare | Purpose::Check)
+            let is_needed = matches!(self.purpose, Purpose::Compare | Purpose::Check | Purpose::Plan)
                 || !is_release
                 || result.as_ref().map_or(true, |draft| emits_flux(draft) || !draft.output.warnings.is_empty());
             let altered = match &work.shadow {
