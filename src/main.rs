@@ -7,10 +7,11 @@ mod listing;
 mod output;
 mod report_options;
 mod source_options;
+mod traces;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -23,6 +24,9 @@ const STACK_BYTES: usize = 64 << 20;
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
+
+    #[command(flatten)]
+    traces: traces::TraceOptions,
 }
 
 fn main() -> ExitCode {
@@ -31,18 +35,25 @@ fn main() -> ExitCode {
 }
 
 fn run() -> ExitCode {
-    let cli = match Cli::try_parse() {
-        Ok(cli) => cli,
+    let (name, cli) = match parse() {
+        Ok(parsed) => parsed,
         Err(usage) => {
             _ = usage.print();
             // Exit 2 is reserved for "differences found".
             return if usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         }
     };
-    cli.command.run().unwrap_or_else(|error| {
+    let fail = |error| {
         diagnostic::print_error(&error);
         ExitCode::FAILURE
-    })
+    };
+    cli.traces.traced(&name, || cli.command.run().unwrap_or_else(fail)).unwrap_or_else(fail)
+}
+
+/// The command line, and the name of its command.
+fn parse() -> Result<(String, Cli), clap::Error> {
+    let mut matches = Cli::command().try_get_matches()?;
+    Ok((matches.subcommand_name().unwrap_or_default().into(), Cli::from_arg_matches_mut(&mut matches)?))
 }
 
 /// Starts the worker threads; 0 means one per core. A command that has parallel work calls this first.

@@ -9,3 +9,4 @@ mod kustomize;
 mod secrets;
 mod support;
 mod template;
+mod traces;

@@ -4,6 +4,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use forelook_tree::Bytes;
+use tracing::field::Empty;
+use tracing::info_span;
 
 use crate::once::{OnceMap, lock};
 use crate::request::without_user;
@@ -56,10 +58,12 @@ impl Fetcher {
 
     pub fn fetch(&self, request: &Request) -> Outcome {
         self.outcomes.get((request.target.clone(), request.access.clone()), || {
+            let span = info_span!("source.fetch", address = %request.target, otel.status_code = Empty).entered();
             let fetched = match &request.target {
                 Target::Git(git) if git.submodules => git::with_submodules(self, request, git),
                 _ => self.obtain(request),
-            }?;
+            };
+            let fetched = fetched.inspect_err(|_| _ = span.record("otel.status_code", "error"))?;
             // The two sides of a diff may hold different credentials, and must still see one answer.
             Ok(self.first_successes.get(request.target.clone(), || Arc::new(fetched)))
         })
