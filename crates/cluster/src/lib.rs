@@ -1,1 +1,27 @@
 //! Read access to a live cluster.
+//!
+//! A [`Client`] blocks its caller, and may be used from many threads at once. It sends `GET` requests and, from
+//! [`Client::dry_run_all`] alone, a `PATCH` that the server does not store.
+
+mod client;
+mod discovery;
+mod dry_run;
+mod error;
+mod kubeconfig;
+mod list;
+mod openapi;
+mod plugin;
+mod read;
+pub mod records;
+mod request;
+mod selector;
+#[cfg(feature = "testing")]
+pub mod testing;
+mod transport;
+
+pub use client::Client;
+pub use discovery::Resource;
+pub use dry_run::Apply;
+pub use error::{Error, ErrorKind};
+pub use kubeconfig::Connection;
+pub use read::Wanted;

@@ -1,0 +1,161 @@
+//! Reads many named objects in few requests.
+//!
+//! A listed object costs the server a fraction of one that is asked for by name, unless the list is full of other
+//! people's. So each kind goes through three stages, and each passes on what it did not settle:
+//!
+//! 1. Lists filtered by the labels that the objects probably have. These cannot show that an object is absent.
+//! 2. Plain lists, which can.
+//! 3. A request for each object.
+//!
+//! A list that is forbidden or over its budget is tried again by namespace, and otherwise left to the next stage.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+use forelook_yaml::Value;
+
+use crate::list::{PAGE, Query};
+use crate::request::Request;
+use crate::transport::{Transport, concurrently};
+use crate::{Client, Error, Resource, selector};
+
+/// Fewer objects are read by name. A consistent list may wait 100 ms for the server's cache to catch up.
+const MIN_LISTED: usize = 16;
+/// Objects in more namespaces are listed across the cluster.
+const MAX_NAMESPACES: usize = 4;
+/// How many listed objects cost about as much as one that is read by name.
+const LISTED_PER_GET: usize = 4;
+
+/// An object to read.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    pub resource: &'a Resource,
+    /// Ignored for a kind that has none.
+    pub namespace: &'a str,
+    pub name: &'a str,
+    /// The labels that it probably has, or null. They only make the read faster.
+    pub labels: &'a Value,
+}
+
+/// A wanted object, and the place for what becomes known of it.
+struct Slot<'a> {
+    wanted: Wanted<'a>,
+    outcome: OnceCell<Result<Option<Value>, Error>>,
+}
+
+type Slots<'a> = Vec<&'a Slot<'a>>;
+
+impl Client {
+    /// The objects, in order. `None` means that the server says there is no such object.
+    pub fn get_all(&self, wanted: &[Wanted]) -> Vec<Result<Option<Value>, Error>> {
+        let _span = tracing::info_span!("cluster.read", objects = wanted.len()).entered();
+        let (mut slots, mut known) = (Vec::new(), HashMap::default());
+        let slot_of = |wanted: &_| {
+            let Wanted { resource, namespace, name, labels } = *wanted;
+            let namespace = if resource.is_namespaced { namespace } else { "" };
+            *known.entry((resource, namespace, name)).or_insert_with(|| {
+                let refusal = Request::object(resource, namespace, name).err();
+                let outcome = refusal.map_or_else(OnceCell::new, |error| Err(error).into());
+                slots.push(Slot { wanted: Wanted { resource, namespace, name, labels }, outcome });
+                slots.len() - 1
+            })
+        };
+        let order: Vec<usize> = wanted.iter().map(slot_of).collect();
+        let kinds = group_by(&slots, |wanted| (&wanted.resource.api_version, &wanted.resource.plural));
+        self.runtime.block_on(concurrently(kinds.values().map(|kind| read_kind(&self.transport, kind))));
+        order
+            .into_iter()
+            .map(|index| slots[index].outcome.get().cloned().expect("the last stage settles all"))
+            .collect()
+    }
+}
+
+/// Groups those that are not yet settled.
+fn group_by<'a, K: Ord>(
+    slots: impl IntoIterator<Item = &'a Slot<'a>>,
+    key: impl Fn(Wanted<'a>) -> K,
+) -> BTreeMap<K, Slots<'a>> {
+    let mut groups = BTreeMap::<K, Slots>::new();
+    for slot in slots.into_iter().filter(|slot| slot.outcome.get().is_none()) {
+        groups.entry(key(slot.wanted)).or_default().push(slot);
+    }
+    groups
+}
+
+fn unsettled<'a>(slots: &[&'a Slot<'a>]) -> Slots<'a> {
+    slots.iter().copied().filter(|slot| slot.outcome.get().is_none()).collect()
+}
+
+async fn read_kind<'a>(transport: &Transport, slots: &[&'a Slot<'a>]) {
+    let batches = selector::batches(slots, |slot| slot.wanted.labels, MIN_LISTED);
+    concurrently(batches.iter().map(|(selector, batch)| search(transport, batch, selector))).await;
+    if !slots[0].wanted.resource.is_secret() {
+        search(transport, &unsettled(slots), "").await;
+    }
+    let read = async |slot: &Slot| {
+        let Wanted { resource, namespace, name, .. } = slot.wanted;
+        _ = slot.outcome.set(get(transport, resource, namespace, name).await);
+    };
+    concurrently(unsettled(slots).into_iter().map(read)).await;
+}
+
+async fn search<'a>(transport: &Transport, slots: &[&'a Slot<'a>], selector: &str) {
+    let namespaces: HashSet<_> = slots.iter().map(|slot| slot.wanted.namespace).collect();
+    // Other people's Secrets should not pass through this process, so they are never listed across the cluster.
+    let is_wide = namespaces.len() > MAX_NAMESPACES && !slots[0].wanted.resource.is_secret();
+    if is_wide && scan(transport, slots, "", selector).await {
+        return;
+    }
+    let by_namespace = group_by(slots.iter().copied(), |wanted| wanted.namespace);
+    concurrently(by_namespace.iter().map(|(namespace, slots)| scan(transport, slots, namespace, selector))).await;
+}
+
+/// Settles what one list can, and says whether a narrower one would add nothing.
+async fn scan(transport: &Transport, slots: &[&Slot<'_>], namespace: &str, selector: &str) -> bool {
+    if slots.len() < MIN_LISTED {
+        return true;
+    }
+    let query = Query { resource: slots[0].wanted.resource, namespace, selector, is_metadata_only: false };
+    let mut missing: HashMap<_, _> =
+        slots.iter().map(|slot| ((slot.wanted.namespace, slot.wanted.name), *slot)).collect();
+    let (mut token, mut budget) = (String::new(), LISTED_PER_GET * slots.len());
+    // The first page has a little room for objects that are not wanted, and is cheap to throw away.
+    let mut limit = slots.len() + slots.len() / 4;
+    while let Ok(Some(page)) = query.page(transport, limit.min(PAGE), &token).await {
+        budget = budget.saturating_sub(page.items.len().max(1));
+        for item in &page.items {
+            let metadata = &item["metadata"];
+            if let Some(slot) = missing.get(&(metadata["namespace"].text(), metadata["name"].text())) {
+                _ = slot.outcome.set(Ok(Some(item.clone())));
+            }
+        }
+        missing.retain(|_, slot| slot.outcome.get().is_none());
+        if page.next.is_empty() && selector.is_empty() {
+            missing.values().for_each(|slot| _ = slot.outcome.set(Ok(None)));
+        }
+        if page.next.is_empty() || missing.is_empty() {
+            return true;
+        }
+        let worth = LISTED_PER_GET * missing.len();
+        if page.remaining.map_or(budget == 0, |remaining| remaining > worth || budget == 0 && page.items.is_empty()) {
+            break;
+        }
+        (token, limit) = (page.next, worth);
+    }
+    false
+}
+
+pub(crate) async fn get(
+    transport: &Transport,
+    resource: &Resource,
+    namespace: &str,
+    name: &str,
+) -> Result<Option<Value>, Error> {
+    let reply = transport.send(&Request::object(resource, namespace, name)?).await?;
+    // A proxy's 404, or that of a kind which is not served, names no object and says nothing about one.
+    if reply.code == 404 && !reply.status()["details"]["name"].text().is_empty() {
+        return Ok(None);
+    }
+    reply.json().await.map(Some)
+}

@@ -1,0 +1,252 @@
+//! Sends requests: a few at a time, again after a passing failure, and not at all once the cluster is lost.
+
+use std::pin::pin;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use forelook_yaml::{Value, json};
+use futures_util::future::{Either, select, try_join};
+use futures_util::{FutureExt, StreamExt};
+use http_body_util::BodyExt;
+use tokio::sync::{Mutex, Semaphore, SetOnce};
+use tokio::time::{sleep, timeout};
+
+use crate::error::root_cause;
+use crate::request::Request;
+use crate::{Error, ErrorKind, plugin};
+
+/// Requests in flight, each on a connection of its own.
+const CONCURRENCY: usize = 16;
+/// Just above the server's own limit for admission, whose message says more than ours.
+const TIMEOUT: Duration = Duration::from_secs(35);
+/// For `/version`, which costs the server nothing.
+const VERSION_TIMEOUT: Duration = Duration::from_secs(8);
+const RETRIES_WHEN_BUSY: u32 = 6;
+const RETRIES_WHEN_DROPPED: u32 = 2;
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(8);
+const MAX_REPLY: usize = 512 << 20;
+/// A longer reply is parsed on another thread.
+const MAX_PARSED_IN_PLACE: usize = 64 << 10;
+
+pub(crate) struct Transport {
+    pub context: String,
+    /// Without any password that the address holds.
+    pub server: String,
+    pub config: kube::Config,
+    timeout: Option<Duration>,
+    first_login: kube::Client,
+    /// A plugin's token may expire during a run.
+    second_login: SetOnce<kube::Client>,
+    logging_in: Mutex<()>,
+    turns: Semaphore,
+    answers: AtomicUsize,
+    /// Why no request can succeed any more.
+    lost: OnceLock<Error>,
+}
+
+pub(crate) struct Reply {
+    pub code: u16,
+    body: String,
+    retry_after: Option<Duration>,
+}
+
+impl Transport {
+    /// Must be called within a runtime.
+    pub fn new(context: String, config: kube::Config, timeout: Option<Duration>) -> Result<Self, Error> {
+        let first_login = log_in(config.clone(), timeout).map_err(|error| error.in_context(&context))?;
+        let url = &config.cluster_url;
+        let host = url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
+        let server = format!("{}://{host}{}", url.scheme_str().unwrap_or_default(), url.path().trim_end_matches('/'));
+        Ok(Self {
+            context,
+            server,
+            config,
+            timeout,
+            first_login,
+            second_login: SetOnce::new(),
+            logging_in: Mutex::default(),
+            turns: Semaphore::new(CONCURRENCY),
+            answers: AtomicUsize::new(0),
+            lost: OnceLock::new(),
+        })
+    }
+
+    pub async fn json(&self, request: &Request) -> Result<Value, Error> {
+        self.send(request).await?.json().await
+    }
+
+    /// Any reply but those that say to come back later or to log in.
+    pub async fn send(&self, request: &Request) -> Result<Reply, Error> {
+        let _turn = self.turns.acquire().await;
+        let answers_before = self.answers.load(Relaxed);
+        let (mut busy, mut dropped) = (0, 0);
+        loop {
+            if let Some(error) = self.lost.get() {
+                return Err(error.clone());
+            }
+            let had_second_login = self.second_login.initialized();
+            let reply = match self.watched_exchange(request).await? {
+                Ok(reply) => reply,
+                Err(error) if error.kind == ErrorKind::Unreachable && dropped < RETRIES_WHEN_DROPPED => {
+                    sleep(Duration::from_millis(100) * dropped).await;
+                    dropped += 1;
+                    continue;
+                }
+                Err(error) => return self.check_alive().await.and(Err(error)),
+            };
+            match (reply.code, reply.retry_after) {
+                (401, _)
+                    if !had_second_login && self.config.auth_info.exec.is_some() && self.answers.load(Relaxed) > 0 =>
+                {
+                    self.log_in_again().await?;
+                }
+                (401, _) => {
+                    let message = format!("{} refused the login, which may have expired", self.server);
+                    return Err(self.give_up(self.error(ErrorKind::Unauthorized, message)));
+                }
+                (429, wait) | (503 | 504, wait @ Some(_)) if busy < RETRIES_WHEN_BUSY => {
+                    sleep(wait.unwrap_or(Duration::from_millis(100 << busy)).min(MAX_RETRY_AFTER)).await;
+                    busy += 1;
+                }
+                (429, _) => {
+                    let error =
+                        self.error(ErrorKind::Other, format!("{} keeps answering 429 Too Many Requests", self.server));
+                    // If nothing got through in all that time, those who wait behind us would fare no better.
+                    return Err(if self.answers.load(Relaxed) == answers_before { self.give_up(error) } else { error });
+                }
+                _ => {
+                    self.answers.fetch_add(1, Relaxed);
+                    return Ok(reply);
+                }
+            }
+        }
+    }
+
+    /// Tells a slow request from a silent server, long before the request's time is up. The outer error is final.
+    async fn watched_exchange(&self, request: &Request) -> Result<Result<Reply, Error>, Error> {
+        let watchdog = async {
+            let limit = self.timeout.unwrap_or(TIMEOUT);
+            let patience = (limit / 16).min(Duration::from_secs(2));
+            let verdict = async {
+                sleep(patience).await;
+                self.check_alive().await
+            };
+            let verdict = try_join(verdict, sleep(limit).map(Ok)).await;
+            verdict.err().unwrap_or_else(|| self.silent(limit))
+        };
+        match select(pin!(self.exchange(request)), pin!(watchdog)).await {
+            Either::Left((reply, _)) => Ok(reply),
+            Either::Right((error, _)) => Err(error),
+        }
+    }
+
+    /// Gives up on the cluster if it does not answer the cheapest request, and has answered no other meanwhile.
+    async fn check_alive(&self) -> Result<(), Error> {
+        if let Some(error) = self.lost.get() {
+            return Err(error.clone());
+        }
+        let (limit, answers_before) = (self.timeout.unwrap_or(VERSION_TIMEOUT), self.answers.load(Relaxed));
+        let reply = timeout(limit, self.exchange(&Request::get(["version"])?)).await;
+        match reply.unwrap_or_else(|_| Err(self.silent(limit))) {
+            Err(error) if self.answers.load(Relaxed) == answers_before => Err(self.give_up(error)),
+            _ => Ok(()),
+        }
+    }
+
+    async fn exchange(&self, request: &Request) -> Result<Reply, Error> {
+        let failed = |error: kube::Error| match error {
+            kube::Error::Auth(_) => self.error(ErrorKind::Unauthorized, "the login cannot be renewed".into()),
+            _ => self.error(ErrorKind::Unreachable, format!("cannot reach {}: {}", self.server, root_cause(&error))),
+        };
+        let client = self.second_login.get().unwrap_or(&self.first_login);
+        let (head, mut frames) = client.send(request.to_http()?).await.map_err(failed)?.into_parts();
+        let mut body = Vec::new();
+        while let Some(frame) = frames.frame().await {
+            body.extend_from_slice(&frame.map_err(failed)?.into_data().unwrap_or_default());
+            if body.len() > MAX_REPLY {
+                return Err(self.error(ErrorKind::Other, format!("a reply is larger than {} MiB", MAX_REPLY >> 20)));
+            }
+        }
+        let body = String::from_utf8(body).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
+        let seconds = head.headers.get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        Ok(Reply { code: head.status.as_u16(), body, retry_after: seconds.map(Duration::from_secs) })
+    }
+
+    async fn log_in_again(&self) -> Result<(), Error> {
+        let _alone = self.logging_in.lock().await;
+        if !self.second_login.initialized() && self.lost.get().is_none() {
+            let (config, timeout) = (self.config.clone(), self.timeout);
+            let client = in_background(move || log_in(config, timeout)).await;
+            _ = self.second_login.set(client.map_err(|error| self.give_up(error.in_context(&self.context)))?);
+        }
+        Ok(())
+    }
+
+    /// Names the context and the server in an error that does not yet.
+    pub fn explain(&self, error: Error) -> Error {
+        if error.message.contains(&self.server) {
+            return error;
+        }
+        self.error(error.kind, format!("cannot read the API at {}: {error}", self.server))
+    }
+
+    fn give_up(&self, error: Error) -> Error {
+        self.lost.get_or_init(|| error).clone()
+    }
+
+    fn silent(&self, limit: Duration) -> Error {
+        self.error(ErrorKind::Unreachable, format!("{} did not answer within {limit:?}", self.server))
+    }
+
+    fn error(&self, kind: ErrorKind, message: String) -> Error {
+        Error::new(kind, message).in_context(&self.context)
+    }
+}
+
+fn log_in(mut config: kube::Config, timeout: Option<Duration>) -> Result<kube::Client, Error> {
+    plugin::log_in(&mut config.auth_info, timeout.unwrap_or(TIMEOUT))?;
+    kube::Client::try_from(config).map_err(|error| match error {
+        // These would quote a program's output or a proxy's password.
+        kube::Error::Auth(kube::client::AuthError::AuthExecRun { cmd, .. }) => {
+            Error::new(ErrorKind::Unauthorized, format!("the credential helper {cmd:?} failed"))
+        }
+        kube::Error::ProxyProtocolUnsupported { .. } => {
+            Error::new(ErrorKind::Config, "the proxy's address must start with http://, https:// or socks5://")
+        }
+        other => Error::new(ErrorKind::Config, other.to_string()),
+    })
+}
+
+impl Reply {
+    /// The `Status` that explains a refusal, or null.
+    pub fn status(&self) -> Value {
+        json::parse(&self.body).ok().filter(|status| status["kind"].text() == "Status").unwrap_or_default()
+    }
+
+    pub fn text(self) -> Result<String, Error> {
+        if (200..300).contains(&self.code) { Ok(self.body) } else { Err(Error::refusal(self.code, &self.status())) }
+    }
+
+    pub async fn json(self) -> Result<Value, Error> {
+        let text = self.text()?;
+        if text.len() <= MAX_PARSED_IN_PLACE { parse(&text) } else { in_background(move || parse(&text)).await }
+    }
+}
+
+pub(crate) fn parse(text: &str) -> Result<Value, Error> {
+    json::parse(text).map_err(|error| Error::new(ErrorKind::Other, format!("the server's reply is not JSON: {error}")))
+}
+
+/// Not on rayon's threads, all of which may be waiting for us.
+pub(crate) async fn in_background<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
+
+/// Runs many jobs and gives their results in order. Only a few exist at a time, as each future takes kilobytes.
+pub(crate) async fn concurrently<F: Future>(jobs: impl IntoIterator<Item = F>) -> Vec<F::Output> {
+    let numbered = jobs.into_iter().enumerate().map(|(index, job)| async move { (index, job.await) });
+    let mut results: Vec<_> = futures_util::stream::iter(numbered).buffer_unordered(2 * CONCURRENCY).collect().await;
+    results.sort_unstable_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}
