@@ -19,8 +19,11 @@ const SPARE_USERS: usize = 64;
 /// Runs a server until its standard input closes, which happens however the test process ends.
 const SUPERVISOR: &str = r#"exec 3<&0; "$@" & server=$!; (read -r _ <&3; kill -9 $server) & wait $server"#;
 
-const AUDIT_POLICY: &str = "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [
-    {level: None, users: [system:apiserver]}, {level: Metadata, omitStages: [ResponseStarted, ResponseComplete]}]}";
+const AUDIT_POLICY: &str = "
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [ResponseStarted, ResponseComplete]
+rules: [{level: None, users: ['system:apiserver']}, {level: Metadata}]";
 
 const READER_ROLE: &str = "
 apiVersion: rbac.authorization.k8s.io/v1
