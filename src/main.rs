@@ -5,6 +5,7 @@ mod diagnostic;
 mod flux;
 mod listing;
 mod output;
+mod project;
 mod report_options;
 mod source_options;
 mod traces;

@@ -1,24 +1,31 @@
-//! `forelook build`: the objects that Flux would apply.
+//! `forelook build`: the objects that Flux, or tazuna, would apply.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use clap::builder::BoolishValueParser;
 
+use forelook_helm::KubeVersion;
 use forelook_object::ObjectId;
+use forelook_project::Capabilities;
 use forelook_render::Purpose;
 use forelook_yaml::Value;
 use forelook_yaml::json::{self, Format as JsonFormat};
 use rayon::prelude::*;
 
-use crate::flux::{Baseline, Depth, FluxOptions, Producers, Project, Selector, problems};
+use crate::flux::{Baseline, Depth, FluxOptions, LogLevel, Producers, Project, Selector, problems};
 use crate::output;
+use crate::project::{self, ProjectOptions};
 
 const DEFAULT_SKIPPED_KINDS: [&str; 2] = ["Secret", "CustomResourceDefinition"];
 /// Lists what was written to an output directory, so that the next build removes just that.
 const WRITTEN_FILES: &str = ".forelook-files";
+/// The arguments that mean nothing to a tazuna.yaml.
+const FLUX_ONLY: &str = "producers name path clusters namespace base base_exact path_orig full local_sources \
+    infer_api_versions flux_version strict_substitutions supply allow_missing_kinds enable_dns \
+    disable_chart_digest_tracking";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,6 +47,18 @@ pub struct Args {
     #[arg(long, env = "FORELOOK_KEEP_GOING", value_parser = BoolishValueParser::new())]
     keep_going: bool,
 
+    /// Render this tazuna.yaml, and not a Flux repository
+    #[arg(short = 'f', long = "file-path", alias = "file", env = "FORELOOK_BUILD_FILE", value_name = "FILE")]
+    #[arg(conflicts_with_all = FLUX_ONLY.split(' '), help_heading = project::HEADING)]
+    file: Option<PathBuf>,
+
+    /// Print the fields that secret vars went into, and not placeholders; only for a project that you trust
+    #[arg(long, requires = "file", help_heading = project::HEADING)]
+    show_secret_vars: bool,
+
+    #[command(flatten)]
+    project: ProjectOptions,
+
     #[command(flatten)]
     flux: FluxOptions,
 }
@@ -54,6 +73,16 @@ enum Format {
 type Listing<'r> = (&'r str, Vec<(&'r ObjectId, &'r Value)>);
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    match &args.file {
+        Some(file) => build_project(&args, file),
+        None if args.project.is_used() => {
+            bail!("--environment, --tags and --var are for a tazuna.yaml; name it with -f")
+        }
+        None => build_repository(&args),
+    }
+}
+
+fn build_repository(args: &Args) -> anyhow::Result<ExitCode> {
     if args.selector.producers == Producers::Images {
         bail!("images are listed by `forelook get images`");
     }
@@ -72,16 +101,57 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         listings
             .push((cluster.name.as_str(), objects.filter(|(_, value)| args.prints(value["kind"].text())).collect()));
     }
-    match (&args.output_dir, args.format) {
-        (Some(directory), format) => write_files(directory, format, &listings, project.has_several_clusters())?,
-        (None, Format::Yaml) => print_yaml(&listings, project.has_several_clusters())?,
-        (None, Format::Json) => print_json(&listings, project.has_several_clusters())?,
-    }
+    args.write(&listings, project.has_several_clusters())?;
     crate::leave_to_exit((clusters, project));
     Ok(code)
 }
 
+fn build_project(args: &Args, file: &Path) -> anyhow::Result<ExitCode> {
+    let FluxOptions { kube_version, sources, concurrency, log_level, .. } = &args.flux;
+    crate::start_workers((*concurrency).into())?;
+    kube_version.as_deref().map(KubeVersion::parse).transpose().context("invalid --kube-version")?;
+    let cluster = Capabilities {
+        kube_version: kube_version.clone(),
+        api_versions: args.flux.listed_api_versions().collect(),
+        has_all_api_versions: false,
+    };
+    let rendering = args.project.render(file, sources, Purpose::Print, &cluster)?;
+    let (mut objects, mut masked_count) = (Vec::new(), 0);
+    for producer in &rendering.producers {
+        for object in producer.objects.iter().filter(|object| args.prints(object.value["kind"].text())) {
+            let masked = forelook_project::masked(object).filter(|_| !args.show_secret_vars);
+            masked_count += usize::from(masked.is_some());
+            objects.push((&producer.id, masked.unwrap_or_else(|| object.value.clone())));
+        }
+    }
+    if *log_level >= LogLevel::Warn {
+        project::print_warnings(&rendering);
+        if masked_count > 0 {
+            let advice =
+                "--show-secret-vars prints the values, and --public-env NAME says that a variable is no secret";
+            let text = format!("placeholders hide secret vars in {masked_count} of the objects; {advice}");
+            problems::print_warning("SecretVarsMasked", &text);
+        }
+    }
+    let has_failed = project::print_failures(&rendering);
+    if *log_level >= LogLevel::Info {
+        project::print_assumptions(&rendering);
+    }
+    if !has_failed || args.keep_going {
+        args.write(&[("", objects.iter().map(|(producer, value)| (*producer, value)).collect())], false)?;
+    }
+    Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
 impl Args {
+    fn write(&self, listings: &[Listing], names_clusters: bool) -> anyhow::Result<()> {
+        match (&self.output_dir, self.format) {
+            (Some(directory), format) => write_files(directory, format, listings, names_clusters),
+            (None, Format::Yaml) => print_yaml(listings, names_clusters),
+            (None, Format::Json) => print_json(listings, names_clusters),
+        }
+    }
+
     fn prints(&self, kind: &str) -> bool {
         let is_in = |kinds: &[String]| kinds.iter().any(|listed| listed == kind);
         let is_skipped = self
@@ -167,18 +237,15 @@ fn write_files(directory: &Path, format: Format, listings: &[Listing], names_clu
     for (cluster, objects) in listings {
         for (producer, value) in objects {
             let id = ObjectId::of(value);
-            let folders = names_clusters.then_some(*cluster).into_iter().chain([
-                &*producer.kind,
-                &producer.namespace,
-                &producer.name,
-            ]);
+            let namespace = Some(&*producer.namespace).filter(|_| producer.group != forelook_project::GROUP);
+            let folders = [names_clusters.then_some(*cluster), Some(&producer.kind), namespace, Some(&producer.name)];
             let name = [&id.kind, &id.namespace, &id.name]
                 .into_iter()
                 .filter(|part| !part.is_empty())
                 .map(|part| path_part(part));
             let stem = format!(
                 "{}/{}",
-                folders.map(path_part).collect::<Vec<_>>().join("/"),
+                folders.into_iter().flatten().map(path_part).collect::<Vec<_>>().join("/"),
                 name.collect::<Vec<_>>().join("_")
             );
             // Names that differ only in case or in punctuation would otherwise share a file.

@@ -9,5 +9,5 @@ mod project;
 pub mod settings;
 mod supply;
 
-pub use options::{FluxOptions, Producers, Selector};
+pub use options::{FluxOptions, LogLevel, Producers, Selector};
 pub use project::{Baseline, Depth, Project, RenderedCluster};

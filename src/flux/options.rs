@@ -95,11 +95,18 @@ pub struct FluxOptions {
     pub no_progress: bool,
 
     /// What to say on standard error: error leaves out warnings and assumptions
-    #[arg(long, env = "FORELOOK_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
+    #[arg(short, long, env = "FORELOOK_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
     pub log_level: LogLevel,
 
     #[command(flatten)]
     pub sources: SourceOptions,
+}
+
+impl FluxOptions {
+    pub fn listed_api_versions(&self) -> impl Iterator<Item = String> {
+        let apis = self.api_versions.iter().flat_map(|list| list.split([',', ' ', '\t']));
+        apis.filter(|api| !api.is_empty()).map(String::from)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]

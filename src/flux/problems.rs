@@ -5,7 +5,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use annotate_snippets::Level;
-use forelook_diff::{ProducerFilter, terminal_safe};
+use forelook_diff::{Context, ProducerFilter, Resolved, terminal_safe};
 use forelook_object::{Failure, ObjectId, Origin, Producer, State};
 use forelook_render::Warning;
 
@@ -70,7 +70,7 @@ pub fn print_failures(
     has_failed
 }
 
-fn diagnostic(subject: String, failure: &Failure) -> Diagnostic {
+pub fn diagnostic(subject: String, failure: &Failure) -> Diagnostic {
     let place = failure.origin.as_ref().map(|origin| Place {
         file: origin.file.to_string(),
         line: origin.line,
@@ -125,10 +125,14 @@ fn scope(names: &BTreeSet<&str>, clusters: &[RenderedCluster]) -> String {
 }
 
 pub fn print_warnings(project: &Project, warnings: &[(&str, String)]) {
-    let style = anstyle::AnsiColor::Yellow.on_default().bold();
     for (code, text) in warnings.iter().filter(|_| project.options.log_level >= LogLevel::Warn) {
-        _ = writeln!(anstream::stderr(), "{style}warning[{code}]{style:#}: {}", terminal_safe(text));
+        print_warning(code, text);
     }
+}
+
+pub fn print_warning(code: &str, text: &str) {
+    let style = anstyle::AnsiColor::Yellow.on_default().bold();
+    _ = writeln!(anstream::stderr(), "{style}warning[{code}]{style:#}: {}", terminal_safe(text));
 }
 
 /// Each assumption once, with the clusters that it is about unless that is all.
@@ -161,5 +165,25 @@ pub fn print_assumptions(project: &Project, clusters: &[RenderedCluster]) {
         Some(assumptions(clusters)).filter(|all| !all.is_empty()).map(|all| format!("Assumed: {}.", all.join("; ")));
     for line in base.chain(resolved).chain(assumed).filter(|_| project.options.log_level >= LogLevel::Info) {
         _ = writeln!(std::io::stderr(), "{}", terminal_safe(&line));
+    }
+}
+
+/// The header and footer of a report.
+pub fn context(project: &Project, clusters: &[RenderedCluster], filter: &ProducerFilter) -> Context {
+    let changed = project.base.as_ref().map_or(&[][..], |base| base.revision.changed_files());
+    let is_unread =
+        |file: &&String| clusters.iter().all(|cluster| cluster.head.unread_files.binary_search(file).is_ok());
+    Context {
+        is_plan: false,
+        base: project.base.as_ref().map(|base| base.label.clone()).unwrap_or_default(),
+        head: "working tree".into(),
+        changed_files: Some(changed.len()),
+        unread_files: changed.iter().filter(is_unread).cloned().collect(),
+        assumptions: assumptions(clusters),
+        resolved: resolved(clusters).into_iter().filter_map(Resolved::parse).collect(),
+        warnings: warnings(project, clusters, filter)
+            .into_iter()
+            .map(|(code, message)| forelook_diff::Warning { code: code.into(), message })
+            .collect(),
     }
 }

@@ -9,7 +9,7 @@ use forelook_diff::ProducerFilter;
 use forelook_golang::glob::Glob;
 use forelook_object::{ObjectId, Producer};
 use forelook_render::discovery::Finder;
-use forelook_render::{Change, Cluster, Coverage, Options, Purpose, Renderer, Rendering, Revision, Warning};
+use forelook_render::{Change, Cluster, Coverage, Live, Options, Purpose, Renderer, Rendering, Revision, Warning};
 use forelook_source::Sources;
 use forelook_tree::{Files, Kind, path};
 
@@ -126,6 +126,20 @@ impl<'o> Project<'o> {
 
     pub fn has_several_clusters(&self) -> bool {
         self.clusters.len() > 1
+    }
+
+    /// Each cluster's entry directory in the head and, if it has another there, in the base.
+    pub fn entries(&self) -> Vec<Vec<String>> {
+        let entries = |it: &ClusterSides| it.head.iter().chain(&it.base).map(|side| side.entry.clone()).collect();
+        self.clusters.iter().map(entries).collect()
+    }
+
+    /// Keeps only the cluster at `index` of [`Self::entries`], to be rendered for its live self.
+    pub fn connect(&mut self, index: usize, live: Arc<dyn Live>, adapt: impl Fn(&mut Options)) {
+        let mut cluster = self.clusters.swap_remove(index);
+        cluster.head.iter_mut().chain(&mut cluster.base).for_each(|side| adapt(&mut Arc::make_mut(side).options));
+        self.clusters = vec![cluster];
+        self.renderer.connect(live);
     }
 
     /// Renders each cluster as far as the producers in `filter` need.
@@ -327,8 +341,7 @@ fn find_clusters(
 }
 
 fn with_flags(mut from_file: Options, flags: &FluxOptions) -> Options {
-    let apis = flags.api_versions.iter().flat_map(|list| list.split([',', ' ', '\t'])).filter(|api| !api.is_empty());
-    from_file.api_versions.extend(apis.map(String::from));
+    from_file.api_versions.extend(flags.listed_api_versions());
     Options {
         kube_version: flags.kube_version.clone().or(from_file.kube_version),
         flux_version: flags.flux_version.clone().or(from_file.flux_version),

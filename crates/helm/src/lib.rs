@@ -25,10 +25,10 @@ mod typed;
 pub mod values;
 
 pub use chart::{Chart, Dependency, File, Maintainer, Metadata};
-pub use engine::{DEFAULT_KUBE_VERSION, KubeVersion};
+pub use engine::{DEFAULT_KUBE_VERSION, ENCODING_FUNCTIONS, KubeVersion};
 pub use error::{Error, Place};
 pub use manifest::Manifest;
 pub use options::{Host, Lookup, NoHost, Options};
 pub use render::{Rendered, Used, render};
-pub use schema::Schema;
+pub use schema::{Schema, is_valid_format};
 pub use values::ValuesRead;

@@ -145,7 +145,7 @@ fn identity(target: &Target) -> String {
     let details = match target {
         Target::Url(_) => "file".into(),
         Target::Chart(chart) => format!("chart {:?}", (&chart.name, &chart.version, chart.dialect)),
-        Target::Oci(oci) => format!("oci {:?}", (&oci.reference, &oci.media_type)),
+        Target::Oci(oci) => format!("oci {:?}", (&oci.reference, &oci.media_type, oci.has_one_layer)),
         Target::Tags(tags) => format!("tags {:?}", tags.filter),
         Target::Git(git) => format!("git {:?}", (&git.reference, git.allow_local)),
         Target::Bucket(bucket) => format!("bucket {:?}", bucket.ignore),

@@ -170,7 +170,7 @@ impl<'v> Reader<'v, '_, '_> {
         let reference = digest.map(OciRef::Digest).or(semver.map(|range| OciRef::Semver { range, filter }));
         let reference = reference.unwrap_or_else(|| OciRef::Tag(tag.unwrap_or_else(|| "latest".into())));
         let media_type = text(&self.spec["layerSelector"], "mediaType").map(String::from);
-        Ok((Target::Oci(Oci { url: self.url.into(), reference, media_type }), access))
+        Ok((Target::Oci(Oci { url: self.url.into(), reference, media_type, has_one_layer: false }), access))
     }
 
     fn registry_access(&mut self) -> Result<Access, Error> {

@@ -51,6 +51,8 @@ pub struct Oci {
     pub reference: OciRef,
     /// The media type of the layer to take. With none, the first layer is taken.
     pub media_type: Option<String>,
+    /// Refuses an artifact that has more layers.
+    pub has_one_layer: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -211,7 +213,7 @@ pub(crate) fn without_user(url: &str) -> String {
 }
 
 /// A URL without the parts that may hold a credential: its user and its query.
-pub(crate) fn printable(url: &str) -> String {
+pub fn printable(url: &str) -> String {
     let mut url = without_user(url);
     url.truncate(url.find('?').unwrap_or(url.len()));
     url

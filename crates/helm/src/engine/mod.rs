@@ -22,6 +22,9 @@ use scope::Scopes;
 use crate::release::Node;
 use crate::{Error, File, Host, Options, Used};
 
+/// `toYaml`, `fromYaml`, `fromJson` and their kin, which other tools' templates have too.
+pub const ENCODING_FUNCTIONS: [&[forelook_template::Function]; 2] = [functions::FROM_JSON, yaml::FUNCTIONS];
+
 static SYNTAX: LazyLock<Syntax> = LazyLock::new(|| {
     let helm =
         [Functions::INCLUDE_AND_TPL, functions::FUNCTIONS, functions::FROM_JSON, yaml::FUNCTIONS, toml::FUNCTIONS];

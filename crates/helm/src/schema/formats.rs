@@ -15,7 +15,7 @@ const TIME: &str = r"^([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?([zZ]|[+-]([01
 const LOCAL_PART: &str = r#"^("[^"\\]*.|([\w!#$%&'*+/=?^`{|}~-]+(\.[\w!#$%&'*+/=?^`{|}~-]+)*)?)$"#;
 
 /// An unknown format accepts anything.
-pub(super) fn is_valid(format: &str, text: &str) -> bool {
+pub fn is_valid(format: &str, text: &str) -> bool {
     match format {
         "regex" => regex::translate(text).is_ok(),
         "json-pointer" => matches(&format!("^{POINTER}$"), text),

@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 
 use forelook_tree::Bytes;
 use forelook_yaml::{Str, Value};
+pub use formats::is_valid as is_valid_format;
 use link::Linked;
 
 use crate::{Error, Host};

@@ -47,7 +47,7 @@ type Read = (ChartPlan, Arc<Footprint>, Loaded);
 
 /// Each chart of a run is unpacked and parsed once, however many releases use it.
 #[derive(Default)]
-pub(crate) struct Charts {
+pub struct Charts {
     packaged: Mutex<HashMap<String, Arc<OnceLock<Loaded>>>>,
     directories: Mutex<HashMap<String, Vec<Read>>>,
 }
@@ -66,7 +66,7 @@ impl Charts {
 }
 
 /// Output is left out of the excerpt, since it may hold a Secret.
-pub(crate) fn helm_failure(error: forelook_helm::Error) -> Failure {
+pub fn helm_failure(error: forelook_helm::Error) -> Failure {
     let mut failure = Failure { notes: error.notes, ..failure(error.message) };
     match error.place {
         Some(place) if place.is_output => {
@@ -165,8 +165,7 @@ impl ChartPlan {
             None => (self.load_local(context)?, self.source.remote().map(|remote| remote.fetch(context)).transpose()?),
         };
         for dependency in chart.clone().missing_dependencies().filter(|_| self.path.is_some()) {
-            let request = Request::chart(&dependency.repository, &dependency.name, locked_version(&chart, dependency));
-            let request = Request { interval: std::time::Duration::from_secs(600), ..request };
+            let request = dependency_request(&chart, dependency);
             chart = chart.with_subchart(context.renderer.charts.unpack(&*Remote::new(request).fetch(context)?)?);
         }
         self.with_suffix(chart, fetched.as_deref())
@@ -205,36 +204,7 @@ impl ChartPlan {
     }
 
     fn read_directory(&self, files: &Files, path: &str) -> Loaded {
-        let read = |path: &str| match files.kind(path).map_err(failure)? {
-            Some(Kind::Directory) => Chart::from_directory(files, path).map_err(helm_failure),
-            Some(_) => Chart::from_archive(&files.read(path).map_err(failure)?).map_err(helm_failure),
-            None => Err(failure(format!("cannot load its chart: {}", files.not_found(path)))),
-        };
-        let path = &chart_directory(files, path, &self.source);
-        let mut chart = read(path)?;
-        for dependency in chart.clone().missing_dependencies() {
-            let location = match dependency.repository.strip_prefix("file://") {
-                Some(relative) => path::join(path, relative),
-                None if dependency.repository.is_empty() => Some(format!("{path}/charts/{}", dependency.name)),
-                None => continue,
-            };
-            let subchart = read(
-                &location
-                    .ok_or_else(|| failure(format!("the dependency `{}` is outside the source", dependency.name)))?,
-            )?;
-            let (version, range) = (&subchart.metadata().version, &dependency.version);
-            if Constraint::parse(range)
-                .ok()
-                .zip(Version::parse(version).ok())
-                .is_none_or(|(range, version)| !range.matches(&version))
-            {
-                return Err(failure(format!(
-                    "the dependency `{}` has version {version}, which is not in the range `{range}`",
-                    dependency.name
-                )));
-            }
-            chart = chart.with_subchart(subchart);
-        }
+        let chart = read_chart(files, &chart_directory(files, path, &self.source))?;
         if self.values_files.is_empty() { Ok(chart) } else { self.with_values_files(&chart, files) }
     }
 
@@ -291,6 +261,44 @@ impl ChartPlan {
         let dash = if prerelease.is_empty() { "" } else { "-" };
         Ok(chart.with_version(format!("{major}.{minor}.{patch}{dash}{prerelease}+{}", parts.join("."))))
     }
+}
+
+/// The chart in a directory or an archive, with those of its missing dependencies that are among `files`.
+pub fn read_chart(files: &Files, path: &str) -> Loaded {
+    let read = |path: &str| match files.kind(path).map_err(failure)? {
+        Some(Kind::Directory) => Chart::from_directory(files, path).map_err(helm_failure),
+        Some(_) => Chart::from_archive(&files.read(path).map_err(failure)?).map_err(helm_failure),
+        None => Err(failure(format!("cannot load its chart: {}", files.not_found(path)))),
+    };
+    let mut chart = read(path)?;
+    for dependency in chart.clone().missing_dependencies() {
+        let location = match dependency.repository.strip_prefix("file://") {
+            Some(relative) => path::join(path, relative),
+            None if dependency.repository.is_empty() => Some(format!("{path}/charts/{}", dependency.name)),
+            None => continue,
+        };
+        let subchart = read(
+            &location.ok_or_else(|| failure(format!("the dependency `{}` is outside the source", dependency.name)))?,
+        )?;
+        let (version, range) = (&subchart.metadata().version, &dependency.version);
+        if Constraint::parse(range)
+            .ok()
+            .zip(Version::parse(version).ok())
+            .is_none_or(|(range, version)| !range.matches(&version))
+        {
+            return Err(failure(format!(
+                "the dependency `{}` has version {version}, which is not in the range `{range}`",
+                dependency.name
+            )));
+        }
+        chart = chart.with_subchart(subchart);
+    }
+    Ok(chart)
+}
+
+pub fn dependency_request(chart: &Chart, dependency: &Dependency) -> Request {
+    let request = Request::chart(&dependency.repository, &dependency.name, locked_version(chart, dependency));
+    Request { interval: std::time::Duration::from_secs(600), ..request }
 }
 
 /// Where `Chart.yaml` is. An artifact that is a chart holds it in its one directory, and a directory that the user

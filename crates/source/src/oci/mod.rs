@@ -19,7 +19,7 @@ pub const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gz
 const LEGACY_CHART_LAYER: &str = "application/tar+gzip";
 
 pub fn fetch_artifact(fetcher: &Fetcher, artifact: &Oci, access: &Access) -> Result<Download, Error> {
-    let Oci { url, reference, media_type } = artifact;
+    let Oci { url, reference, media_type, has_one_layer } = artifact;
     let repository = Repository::new(fetcher, url, access)?;
     let (reference, is_tag) = match reference {
         OciRef::Digest(digest) => (digest.clone(), false),
@@ -37,7 +37,7 @@ pub fn fetch_artifact(fetcher: &Fetcher, artifact: &Oci, access: &Access) -> Res
         }
     };
     let media_types: Vec<&str> = media_type.as_deref().into_iter().collect();
-    pull(&repository, &reference, is_tag.then(|| reference.clone()), &media_types)
+    pull(&repository, &reference, is_tag.then(|| reference.clone()), &media_types, *has_one_layer)
 }
 
 pub fn fetch_chart(fetcher: &Fetcher, chart: &Chart, access: &Access) -> Result<Download, Error> {
@@ -66,7 +66,8 @@ pub fn fetch_chart(fetcher: &Fetcher, chart: &Chart, access: &Access) -> Result<
     {
         return Err(Error::invalid(url, format!("the tag {tag} does not have the digest {digest}")));
     }
-    pull(&repository, digest.or(tag.as_deref()).unwrap_or_default(), version, &[CHART_LAYER, LEGACY_CHART_LAYER])
+    let reference = digest.or(tag.as_deref()).unwrap_or_default();
+    pull(&repository, reference, version, &[CHART_LAYER, LEGACY_CHART_LAYER], false)
 }
 
 /// A chart that an `index.yaml` places in a registry. Helm follows such an entry, and Flux does not.
@@ -110,6 +111,7 @@ fn pull(
     reference: &str,
     tag: Option<String>,
     media_types: &[&str],
+    has_one_layer: bool,
 ) -> Result<Download, Error> {
     let manifest = repository.manifest(reference)?;
     let image = match manifest.content["manifests"].as_list() {
@@ -122,6 +124,9 @@ fn pull(
         None => manifest.clone(),
     };
     let mut layers = image.content["layers"].items().iter();
+    if has_one_layer && layers.len() > 1 {
+        return Err(Error::invalid(&repository.url, format!("`{reference}` has {} layers, not one", layers.len())));
+    }
     let layer = layers.find(|layer| media_types.is_empty() || media_types.contains(&layer["mediaType"].text()));
     let layer = layer.ok_or_else(|| {
         let of_type = media_types.first().map(|wanted| format!(" of the type {wanted}")).unwrap_or_default();

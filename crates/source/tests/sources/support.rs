@@ -131,7 +131,8 @@ pub fn over_http(request: Request) -> Request {
 }
 
 pub fn artifact(host: &str, repository: &str, reference: OciRef) -> Request {
-    over_http(Request::new(Target::Oci(Oci { url: format!("oci://{host}/{repository}"), reference, media_type: None })))
+    let url = format!("oci://{host}/{repository}");
+    over_http(Request::new(Target::Oci(Oci { url, reference, media_type: None, has_one_layer: false })))
 }
 
 pub fn tag(name: &str) -> OciRef {
