@@ -19,7 +19,7 @@ pub struct Connection {
     /// By default the files in `KUBECONFIG`, else `~/.kube/config`, else the pod's service account.
     pub kubeconfig: Option<PathBuf>,
     pub context: Option<String>,
-    /// For each request. By default 8 seconds for the first, and 35 for the rest.
+    /// For each request. By default 35 seconds, but a server that answers nothing at all is given up sooner.
     pub timeout: Option<Duration>,
     /// Stands in for the process's `KUBECONFIG`, `HOME` and `KUBERNETES_SERVICE_*` variables.
     pub environment: Option<BTreeMap<String, OsString>>,
@@ -141,7 +141,7 @@ fn adjust(mut config: Config, names_proxy: bool) -> Result<Config, Error> {
     // A file written by hand ends in a newline, which no header can hold.
     let token = config.auth_info.token_file.as_ref().and_then(|path| std::fs::read_to_string(path).ok());
     if let Some(token) = token.filter(|token| token.trim() != token) {
-        config.auth_info.token = Some(token.trim().into());
+        config.auth_info.token = Some(token.into());
     }
     config.default_retry = false;
     Ok(config)

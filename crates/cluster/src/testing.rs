@@ -16,8 +16,14 @@ use crate::{Client, Connection};
 /// How many users [`TestCluster::new_user`] can give.
 const SPARE_USERS: usize = 64;
 
-/// Runs a server until its standard input closes, which happens however the test process ends.
-const SUPERVISOR: &str = r#"exec 3<&0; "$@" & server=$!; (read -r _ <&3; kill -9 $server) & wait $server"#;
+/// Runs a server until its standard input closes, which happens however the test process ends. Then it removes the
+/// cluster's folder, which a static would leave behind. A server that stops by itself leaves its log to be read.
+const SUPERVISOR: &str = r#"
+folder=$1; shift; exec 3<&0
+"$@" & server=$!
+(read -r _ <&3; kill -9 $server) & watcher=$!
+wait $server
+if [ $? = 137 ]; then rm -rf "$folder"; else kill $watcher; fi"#;
 
 const AUDIT_POLICY: &str = "
 apiVersion: audit.k8s.io/v1
@@ -163,7 +169,7 @@ impl TestCluster {
     fn spawn(&mut self, line: &str) {
         let log = File::options().create(true).append(true).open(self.path("servers.log")).expect("a log file");
         let mut command = self.command("sh");
-        command.args(["-c", SUPERVISOR, "sh"]).args(line.split(' ')).current_dir(&self.folder);
+        command.args(["-c", SUPERVISOR, "sh"]).arg(self.folder.path()).args(line.split(' ')).current_dir(&self.folder);
         self.servers.push(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(log).spawn().expect("a shell"));
     }
 

@@ -9,6 +9,7 @@ use forelook_yaml::{Value, json};
 use futures_util::future::{Either, select, try_join};
 use futures_util::{FutureExt, StreamExt};
 use http_body_util::BodyExt;
+use secrecy::ExposeSecret;
 use tokio::sync::{Mutex, Semaphore, SetOnce};
 use tokio::time::{sleep, timeout};
 
@@ -20,8 +21,8 @@ use crate::{Error, ErrorKind, plugin};
 const CONCURRENCY: usize = 16;
 /// Just above the server's own limit for admission, whose message says more than ours.
 const TIMEOUT: Duration = Duration::from_secs(35);
-/// For `/version`, which costs the server nothing.
-const VERSION_TIMEOUT: Duration = Duration::from_secs(8);
+/// How long a server may leave even `/version` unanswered: before its first answer, and after.
+const SILENCE: [Duration; 2] = [Duration::from_secs(5), Duration::from_secs(15)];
 const RETRIES_WHEN_BUSY: u32 = 6;
 const RETRIES_WHEN_DROPPED: u32 = 2;
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(8);
@@ -146,7 +147,8 @@ impl Transport {
         if let Some(error) = self.lost.get() {
             return Err(error.clone());
         }
-        let (limit, answers_before) = (self.timeout.unwrap_or(VERSION_TIMEOUT), self.answers.load(Relaxed));
+        let answers_before = self.answers.load(Relaxed);
+        let limit = self.timeout.unwrap_or(SILENCE[answers_before.min(1)]);
         let reply = timeout(limit, self.exchange(&Request::get(["version"])?)).await;
         match reply.unwrap_or_else(|_| Err(self.silent(limit))) {
             Err(error) if self.answers.load(Relaxed) == answers_before => Err(self.give_up(error)),
@@ -206,6 +208,13 @@ impl Transport {
 
 fn log_in(mut config: kube::Config, timeout: Option<Duration>) -> Result<kube::Client, Error> {
     plugin::log_in(&mut config.auth_info, timeout.unwrap_or(TIMEOUT))?;
+    if let Some(token) = &mut config.auth_info.token {
+        *token = token.expose_secret().trim().into();
+        // kube would panic.
+        if http::HeaderValue::from_str(token.expose_secret()).is_err() {
+            return Err(Error::new(ErrorKind::Config, "the token holds a control character"));
+        }
+    }
     kube::Client::try_from(config).map_err(|error| match error {
         // These would quote a program's output or a proxy's password.
         kube::Error::Auth(kube::client::AuthError::AuthExecRun { cmd, .. }) => {

@@ -1,1 +1,6 @@
+mod connecting;
+mod failures;
+mod reading;
 mod real;
+mod records;
+mod support;

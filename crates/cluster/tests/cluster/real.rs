@@ -4,13 +4,11 @@ use std::sync::LazyLock;
 
 use forelook_cluster::testing::TestCluster;
 use forelook_cluster::{Apply, Client, Error, ErrorKind, Wanted};
-use forelook_yaml::{Dialect, Value};
+use forelook_yaml::Value;
+
+use crate::support::{Home, yaml};
 
 static CLUSTER: LazyLock<TestCluster> = LazyLock::new(TestCluster::start);
-
-fn yaml(text: &str) -> Value {
-    forelook_yaml::parse(text, Dialect::Kubernetes).unwrap()
-}
 
 fn create(documents: impl IntoIterator<Item = String>) {
     let text: String = documents.into_iter().map(|document| format!("---\n# YAML\n{document}\n")).collect();
@@ -173,4 +171,21 @@ fn helm_and_the_client_agree_on_releases_and_capabilities() {
         CLUSTER.client(&user_with("get", &["helm"])).helm_releases(&[("helm", "web"), ("helm", "never")]);
     assert_eq!(without_list[0], releases[0]);
     assert_eq!(without_list[1].as_ref().unwrap_err().kind, ErrorKind::Forbidden);
+}
+
+#[test]
+#[ignore = "needs kube-apiserver"]
+fn a_pod_logs_in_with_its_service_account_and_checks_the_server() {
+    let kubeconfig = yaml(&std::fs::read_to_string(CLUSTER.kubeconfig("reader")).unwrap());
+    let (cluster, home) = (&kubeconfig["clusters"].items()[0]["cluster"], Home::new());
+    home.write("pod/token", kubeconfig["users"].items()[0]["user"]["token"].text());
+    home.write("pod/namespace", "shop\n");
+    std::fs::copy(cluster["certificate-authority"].text(), home.path("pod/ca.crt")).unwrap();
+    let port = cluster["server"].text().rsplit(':').next().unwrap();
+    let pod = home.connection(&[("KUBERNETES_SERVICE_HOST", "127.0.0.1"), ("KUBERNETES_SERVICE_PORT", port)]);
+    let client = Client::connect(&pod).unwrap();
+    assert_eq!((client.context(), client.namespace()), ("in-cluster", "shop"));
+
+    let untrusted = Client::connect(&home.connection_to(cluster["server"].text(), "")).err().unwrap();
+    assert!(untrusted.message.contains("certificate"), "{untrusted}");
 }
