@@ -46,9 +46,22 @@ pub struct ReportOptions {
     #[arg(long, value_name = "KINDS", env = "FORELOOK_FAIL_ON", value_delimiter = ',', value_parser = parse_fail_on)]
     fail_on: Vec<Vec<ConsequenceKind>>,
 
+    /// Whether to use colours
+    #[arg(long, value_name = "WHEN", env = "FORELOOK_COLOR", default_value = "auto")]
+    color: Color,
+
     /// Exit 2 if there are differences
     #[arg(long, env = "FORELOOK_EXIT_CODE", value_parser = FalseyValueParser::new())]
     exit_code: bool,
+}
+
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+enum Color {
+    Auto,
+    #[value(alias = "always")]
+    On,
+    #[value(alias = "never")]
+    Off,
 }
 
 #[derive(Debug, Clone)]
@@ -107,13 +120,18 @@ impl ReportOptions {
                 None => printed = *format,
             }
         }
+        match self.color {
+            Color::Auto => {}
+            Color::On => ColorChoice::Always.write_global(),
+            Color::Off => ColorChoice::Never.write_global(),
+        }
         let color = AutoStream::choice(&std::io::stdout()) != ColorChoice::Never;
         crate::output::print(report.render(printed, &Style { color, ..style }))?;
         let is_human = printed == Format::Human && report.verdict().outcome != Outcome::Unchanged;
         if !is_human || !std::io::stdout().is_terminal() {
             print_failures(report);
         }
-        if !is_human {
+        if !is_human || report.is_plan() {
             print_footer(report);
         }
         Ok(self.exit_code(report.verdict().outcome))

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use clap::builder::BoolishValueParser;
-use forelook_diff::{Cluster, Context, Options, Outcome, Report, Resolved, Warning};
+use forelook_diff::{Cluster, Options, Outcome, Report};
 use forelook_render::{Purpose, Rendering};
 
 use crate::flux::{Baseline, Depth, FluxOptions, Producers, Project, RenderedCluster, Selector, problems};
@@ -70,37 +70,16 @@ fn compare(flux: &FluxOptions, mut options: Options) -> anyhow::Result<Report> {
     project.settings.add_to(&mut options)?;
     options.skip_kinds = flux.skip_kinds.clone().unwrap_or_default();
     let mut rendered = project.render(&options.producers, Depth::Objects)?;
-    options.context = context(&project, &rendered, &options.producers);
+    options.context = problems::context(&project, &rendered, &options.producers);
     let sides = |cluster: &mut RenderedCluster| Cluster {
         name: cluster.name.clone(),
         bootstrap: cluster.base.as_ref().map(Rendering::bootstrap).unwrap_or_default(),
         base: cluster.base.as_mut().map(|base| std::mem::take(&mut base.producers)).unwrap_or_default(),
         head: std::mem::take(&mut cluster.head.producers),
+        ..Cluster::default()
     };
     let clusters: Vec<_> = rendered.iter_mut().map(sides).collect();
-    let report = forelook_diff::compare(&clusters, &options);
+    let report = tracing::info_span!("diff.compare").in_scope(|| forelook_diff::compare(&clusters, &options));
     crate::leave_to_exit((clusters, rendered, project));
     Ok(report)
-}
-
-fn context(project: &Project, clusters: &[RenderedCluster], filter: &forelook_diff::ProducerFilter) -> Context {
-    let changed = project.base.as_ref().map_or(&[][..], |base| base.revision.changed_files());
-    let is_unread =
-        |file: &&String| clusters.iter().all(|cluster| cluster.head.unread_files.binary_search(file).is_ok());
-    let resolved = |line: &str| {
-        line.rsplit_once(" is ")
-            .map(|(reference, revision)| Resolved { reference: reference.into(), revision: revision.into() })
-    };
-    Context {
-        base: project.base.as_ref().map(|base| base.label.clone()).unwrap_or_default(),
-        head: "working tree".into(),
-        changed_files: Some(changed.len()),
-        unread_files: changed.iter().filter(is_unread).cloned().collect(),
-        assumptions: problems::assumptions(clusters),
-        resolved: problems::resolved(clusters).into_iter().filter_map(resolved).collect(),
-        warnings: problems::warnings(project, clusters, filter)
-            .into_iter()
-            .map(|(code, message)| Warning { code: code.into(), message })
-            .collect(),
-    }
 }

@@ -4,6 +4,7 @@ mod diff;
 mod get;
 mod init;
 mod kustomize;
+mod plan;
 mod template;
 mod test;
 mod why;
@@ -16,6 +17,8 @@ use std::process::ExitCode;
 pub enum Command {
     /// Show what the working tree changes in the cluster, compared with its base
     Diff(Box<diff::Args>),
+    /// Show what applying would change in the live cluster, from reads alone
+    Plan(Box<plan::Args>),
     /// Print the objects that Flux would apply
     Build(Box<build::Args>),
     /// List Kustomizations, HelmReleases or images
@@ -39,6 +42,7 @@ impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Diff(args) => diff::run(*args),
+            Self::Plan(args) => plan::run(*args),
             Self::Build(args) => build::run(*args),
             Self::Get(args) => get::run(*args),
             Self::Test(args) => test::run(*args),

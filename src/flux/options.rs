@@ -95,7 +95,7 @@ pub struct FluxOptions {
     pub no_progress: bool,
 
     /// What to say on standard error: error leaves out warnings and assumptions
-    #[arg(short, long, env = "FORELOOK_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
+    #[arg(long, env = "FORELOOK_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
     pub log_level: LogLevel,
 
     #[command(flatten)]

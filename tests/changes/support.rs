@@ -175,6 +175,7 @@ pub fn compare(base: &Repo, head: &Repo, coverage: Coverage) -> Compared {
         bootstrap: base.bootstrap(),
         base: base.producers,
         head: head.producers.clone(),
+        ..Default::default()
     };
     let report = forelook_diff::compare(&[sides], &Options::default()).render(Format::Json, &Style::default());
     Compared {

@@ -45,6 +45,17 @@ impl Alignment {
     }
 }
 
+/// For each of `items`, which of `others` stands for the same thing. Those that nothing pairs go by their order.
+pub fn counterparts(items: &[Value], others: &[Value]) -> Vec<Option<usize>> {
+    let matches = Alignment::new(others, items, &forelook_object::schema::PLAIN).matches;
+    let mut unpaired = matches.iter().filter(|[_, item]| item.is_none()).filter_map(|[other, _]| *other);
+    let mut found = vec![None; items.len()];
+    for (other, item) in matches.iter().filter_map(|[other, item]| Some((other, (*item)?))) {
+        found[item] = other.or_else(|| unpaired.next());
+    }
+    found
+}
+
 /// The first key is required; the others, such as a port's protocol, have defaults.
 fn identity(item: &Value, keys: &[&str]) -> Option<Vec<(Str, Str)>> {
     let part = |key: &&str| match &item[key] {

@@ -21,9 +21,12 @@ mod report;
 mod rules;
 mod sequence;
 
-pub use compare::{Cluster, compare};
+pub use align::counterparts;
+pub use compare::normalise::{fold_string_data, settle_scalars};
+pub use compare::{Cluster, Observed, compare};
 pub use fields::{Edit, FieldChange, field_changes};
 pub use format::{AnnotationLevel, Format, Style, github_annotation, terminal_safe};
-pub use mask::{Masked, mask};
+pub use mask::{Masked, mask, public_id};
 pub use options::{Context, DEFAULT_STRIP_ATTRS, IgnoredField, Options, ProducerFilter, Resolved, Warning};
-pub use report::{ConsequenceKind, Outcome, Report, Severity, Verdict};
+pub use report::{Consequence, ConsequenceKind, Outcome, Report, Severity, Verdict};
+pub use rules::reason_passed_over;

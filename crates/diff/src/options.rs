@@ -84,6 +84,8 @@ impl ProducerFilter {
 /// The report's header and footer. It is shown as given, so it must hold no secret.
 #[derive(Debug, Clone, Default)]
 pub struct Context {
+    /// The base is a live cluster.
+    pub is_plan: bool,
     /// Such as `origin/main 3f2a91c`.
     pub base: String,
     /// Such as `working tree`.
@@ -103,6 +105,14 @@ pub struct Context {
 pub struct Resolved {
     pub reference: String,
     pub revision: String,
+}
+
+impl Resolved {
+    /// From a line such as `REFERENCE is REVISION`.
+    pub fn parse(line: &str) -> Option<Self> {
+        line.rsplit_once(" is ")
+            .map(|(reference, revision)| Self { reference: reference.into(), revision: revision.into() })
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

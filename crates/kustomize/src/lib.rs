@@ -137,6 +137,13 @@ pub fn transform_text(manifest: &str, kustomization: &Value) -> Result<Vec<Value
     transform_resources(kustomization, |context| manifest::read_inline(manifest, &Site::default(), context))
 }
 
+/// Whether a patch with this `target` would apply to `object`.
+pub fn selects(target: &Value, object: &Value) -> Result<bool> {
+    let options = Options::default();
+    let resource = Resource::new(object.clone(), Site::default(), &Context::new(&options, &LocalOnly));
+    Ok(!selector::Selector::new(target)?.select(&mut resources::Resources::from_unique(vec![resource])?).is_empty())
+}
+
 fn transform_resources(
     kustomization: &Value,
     read: impl FnOnce(&Context) -> Result<Vec<Resource>>,

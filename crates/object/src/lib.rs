@@ -13,5 +13,5 @@ pub use id::{ObjectId, api_group, flatten_lists};
 pub use images::{Image, images};
 pub use path::{FieldPath, FieldPattern, InvalidPattern, Step, value_at};
 pub use producer::{Failure, Object, Origin, Producer, Release, Role, Secrecy, State, Unreachable};
-pub use quantity::Quantity;
+pub use quantity::{Quantity, canonical_quantity};
 pub use references::{pod_template_path, references};

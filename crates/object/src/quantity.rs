@@ -36,9 +36,40 @@ impl Quantity {
     }
 }
 
+/// The amount as the API server writes it back: in the same family of units, with the largest that leaves it whole.
+pub fn canonical_quantity(value: &Value) -> Option<String> {
+    const BILLION: i128 = 1_000_000_000;
+    let (Quantity(billionths), text) = (Quantity::of(value)?, value.text());
+    let largest = |mut amount: i128, base, units: &[&str]| {
+        let mut unit = 0;
+        while amount % base == 0 && unit + 1 < units.len() {
+            (amount, unit) = (amount / base, unit + 1);
+        }
+        format!("{amount}{}", units[unit])
+    };
+    Some(if billionths == 0 {
+        "0".into()
+    } else if text.ends_with('i') && billionths % BILLION == 0 && billionths.abs() >= 1024 * BILLION {
+        largest(billionths / BILLION, 1024, &["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"])
+    } else if text.trim_end_matches('E').contains(['e', 'E']) && !text.ends_with('i') {
+        largest(billionths, 1000, &["e-9", "e-6", "e-3", "", "e3", "e6", "e9", "e12", "e15", "e18"])
+    } else {
+        largest(billionths, 1000, &["n", "u", "m", "", "k", "M", "G", "T", "P", "E"])
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn amounts_are_written_as_the_server_writes_them() {
+        let pairs = [("1000m", "1"), ("0.5", "500m"), ("3072Mi", "3Gi"), ("1.5Gi", "1536Mi"), ("2000M", "2G")];
+        for (text, stored) in pairs.into_iter().chain([("0.5Ki", "512"), ("10e2", "1e3"), ("0Gi", "0"), ("1000", "1k")])
+        {
+            assert_eq!(canonical_quantity(&text.into()).as_deref(), Some(stored), "{text}");
+        }
+    }
 
     #[test]
     fn spellings_of_one_amount_are_equal() {

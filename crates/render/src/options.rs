@@ -94,6 +94,8 @@ pub struct Cluster {
 pub struct Options {
     pub kube_version: Option<String>,
     pub api_versions: Vec<String>,
+    /// `api_versions` is the cluster's own list, and replaces Helm's built-in one.
+    pub has_all_api_versions: bool,
     /// Adds the kinds of the CRDs in the render to `api_versions`.
     pub infers_api_versions: bool,
     /// Overrides the version found in the repository.
@@ -106,6 +108,8 @@ pub struct Options {
     pub may_be_missing: Vec<String>,
     /// Objects that exist in the cluster and not in the repository. They are looked up, never rendered.
     pub supplied: BTreeMap<ObjectId, Value>,
+    /// The cluster's Kustomization for the entry, if that was made outside the repository.
+    pub root: Option<Value>,
 }
 
 impl Options {

@@ -6,7 +6,7 @@ use forelook_yaml::{Dialect, Str, Value};
 
 const PLACEHOLDER_START: &str = "..PLACEHOLDER_";
 /// What is left of a placeholder even after `${NAME//./-}`.
-pub const PLACEHOLDER_WORD: &str = "PLACEHOLDER_";
+const PLACEHOLDER_WORD: &str = "PLACEHOLDER_";
 const OTHER_WORD: &str = "another-STAND-IN-of_";
 
 /// What stands for a value that cannot be known here. It is valid YAML wherever a plain string is.
@@ -84,17 +84,29 @@ fn altered_text(text: &str) -> Str {
     if altered == text { format!("x{text}").into() } else { altered }
 }
 
+/// Where `text` has placeholders, even those whose dots have become dashes.
+pub fn placeholders_in(text: &str) -> impl Iterator<Item = std::ops::Range<usize>> {
+    text.match_indices(PLACEHOLDER_WORD).filter_map(|(at, _)| {
+        let start =
+            at.checked_sub(2).filter(|start| text.as_bytes()[*start..at].iter().all(|it| b".-".contains(it)))?;
+        let length = text[at..].find(if text[..at].ends_with('.') { ".." } else { "--" });
+        Some(start..length.map_or(text.len(), |length| at + length + 2))
+    })
+}
+
 /// `value` with other placeholders, if it has any. To learn where they went, a step is run again with these.
 pub fn with_other_placeholders(value: &Value) -> Option<Value> {
     fn replace(value: &mut Value) {
         match value {
-            Value::Str(text) if text.contains(PLACEHOLDER_WORD) => *text = text.replace(PLACEHOLDER_WORD, OTHER_WORD),
+            Value::Str(text) if placeholders_in(text).next().is_some() => {
+                *text = text.replace(PLACEHOLDER_WORD, OTHER_WORD)
+            }
             Value::List(items) => items.make_mut().iter_mut().for_each(replace),
             Value::Map(map) => map.iter_mut().for_each(|(_, value)| replace(value)),
             _ => {}
         }
     }
-    let mut other = any_text(value, &|text| text.contains(PLACEHOLDER_WORD)).then(|| value.clone())?;
+    let mut other = any_text(value, &|text| placeholders_in(text).next().is_some()).then(|| value.clone())?;
     replace(&mut other);
     Some(other)
 }

@@ -33,5 +33,5 @@ pub use environment::Environment;
 pub use error::{Error, ErrorKind};
 pub use fetched::{Fetched, Revision};
 pub use mirror::Mirror;
-pub use request::{Bucket, Chart, Dialect, Git, GitRef, Oci, OciRef, Request, TagFilter, Tags, Target};
+pub use request::{Bucket, Chart, Dialect, Git, GitRef, Oci, OciRef, Request, TagFilter, Tags, Target, printable};
 pub use sources::{Settings, Sources};

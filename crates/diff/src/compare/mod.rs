@@ -4,6 +4,7 @@ pub mod crd;
 pub mod delta;
 pub mod noise;
 pub mod normalise;
+mod observed;
 mod pairing;
 mod problems;
 pub mod roster;
@@ -12,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use delta::Delta;
 use forelook_object::{ObjectId, Origin, Producer, images};
+pub use observed::Observed;
 use pairing::Pair;
 use problems::Triage;
 use roster::{Entry, Roster, is_same, of_kind, shown_id};
@@ -28,12 +30,14 @@ pub struct Cluster {
     pub head: Vec<Producer>,
     /// The objects by which the base follows the repository.
     pub bootstrap: Vec<ObjectId>,
+    /// For a plan, whose base is the live cluster.
+    pub observed: Observed,
 }
 
 /// Compares the two sides of each cluster. The cost follows what differs between them.
 pub fn compare(clusters: &[Cluster], options: &Options) -> Report {
     let mut clusters: Vec<_> = clusters.iter().map(|cluster| compare_cluster(cluster, options)).collect();
-    clusters.sort_by(|a, b| a.name.cmp(&b.name));
+    clusters.sort_by(|a, b| (a.is_drift, &a.name).cmp(&(b.is_drift, &b.name)));
     Report { context: options.context.clone(), fail_on: options.fail_on.clone(), clusters }
 }
 
@@ -48,17 +52,22 @@ fn compare_cluster(cluster: &Cluster, options: &Options) -> ClusterReport {
     let mut groups = Groups { roster: &roster, by_parent: BTreeMap::new() };
     let changed_objects = pairs.iter().flatten().flatten().map(|placed| &placed.id).collect();
     let triage = Triage { roster: &roster, changed_objects };
-    let problems = triage.problems(withheld.iter().copied());
+    let mut problems = triage.problems(withheld.iter().copied());
+    problems.extend(cluster.observed.problems());
     withheld.iter().for_each(|entry| groups.of(entry.latest).suppression = Some(triage.suppression(entry)));
     drop(triage);
 
     let wanted = pairs.into_iter().filter(|pair| pair.iter().flatten().any(|placed| is_wanted(placed.producer)));
-    let mut deltas = mask_all(wanted, &roster, options);
-    let findings = rules::examine(&roster, &compared, &mut deltas, &cluster.bootstrap, options);
+    let mut deltas = mask_all(wanted, &roster, &cluster.observed.secrets, options);
+    deltas.iter_mut().for_each(|delta| delta.caveat = cluster.observed.caveats.get(&delta.id).cloned());
+    let findings = rules::examine(&roster, &compared, &mut deltas, cluster, options);
     for delta in deltas.iter().filter(|delta| options.lists_kind(&delta.id.kind)) {
         let group = groups.of(delta.latest.producer);
         match delta.to_change(options) {
-            Some(change) => group.changes.push(change),
+            Some(mut change) => {
+                change.summary.extend(cluster.observed.remarks.get(&delta.id).cloned());
+                group.changes.push(change);
+            }
             None => group.folded.push(delta.id.clone()),
         }
     }
@@ -70,8 +79,9 @@ fn compare_cluster(cluster: &Cluster, options: &Options) -> ClusterReport {
     let (releases, others): (Vec<&ObjectId>, Vec<_>) = unaffected.partition(|id| id.kind == "HelmRelease");
     ClusterReport {
         name: cluster.name.clone(),
+        is_drift: cluster.observed.is_drift,
         status: Status::of(!cluster.base.is_empty(), !cluster.head.is_empty()),
-        groups: groups.by_parent.into_values().collect(),
+        groups: groups.in_order_of(if options.context.is_plan { &cluster.head } else { &[] }),
         consequences: findings.consequences,
         versions: findings.versions,
         problems,
@@ -83,7 +93,13 @@ fn compare_cluster(cluster: &Cluster, options: &Options) -> ClusterReport {
 
 /// Masks each pair with the credentials that it could repeat: those in the Secrets of its own producer or, if it
 /// declares a producer, of that one. These are rendered whenever it changes, unlike those of other producers.
-fn mask_all<'c>(pairs: impl Iterator<Item = Pair<'c>>, roster: &Roster<'c>, options: &Options) -> Vec<Delta<'c>> {
+fn mask_all<'c>(
+    pairs: impl Iterator<Item = Pair<'c>>,
+    roster: &Roster<'c>,
+    secrets: &[String],
+    options: &Options,
+) -> Vec<Delta<'c>> {
+    let everywhere = Credentials::anywhere(secrets);
     let mut known: BTreeMap<Vec<&ObjectId>, Credentials> = BTreeMap::new();
     let mut deltas = Vec::new();
     for pair in pairs {
@@ -95,7 +111,7 @@ fn mask_all<'c>(pairs: impl Iterator<Item = Pair<'c>>, roster: &Roster<'c>, opti
         }
         let credentials = known.entry(owners).or_insert_with_key(|owners| {
             let producers = owners.iter().flat_map(|id| [roster.base.producer(id), roster.head.producer(id)]).flatten();
-            Credentials::of(producers.flat_map(|producer| of_kind(producer, "Secret")))
+            Credentials::of(producers.flat_map(|producer| of_kind(producer, "Secret"))).and(&everywhere)
         });
         deltas.extend(Delta::new(pair, credentials, options));
     }
@@ -125,6 +141,13 @@ struct Groups<'r, 'c> {
 }
 
 impl<'c> Groups<'_, 'c> {
+    /// Those of the producers that are removed come last.
+    fn in_order_of(mut self, producers: &[Producer]) -> Vec<Group> {
+        let mut groups: Vec<_> = producers.iter().filter_map(|producer| self.by_parent.remove(&producer.id)).collect();
+        groups.extend(self.by_parent.into_values());
+        groups
+    }
+
     fn of(&mut self, producer: &'c Producer) -> &mut Group {
         let roster = self.roster;
         self.by_parent.entry(&producer.id).or_insert_with(|| {

@@ -22,9 +22,7 @@ pub fn normalise(object: &Object, id: &ObjectId) -> Object {
     let mut object = object.clone();
     let other = if let Secrecy::DiffersFrom(other) = &mut object.secrecy { Some(other) } else { None };
     for value in [Some(&mut object.value), object.encrypted.as_mut(), other].into_iter().flatten() {
-        if has_loose_scalar(value) {
-            settle_scalars(value);
-        }
+        settle_scalars(value);
         if id.namespace.is_empty() && value["metadata"].get("namespace").is_some() {
             value.make_map().entry("metadata").make_map().remove("namespace");
         }
@@ -46,7 +44,10 @@ fn has_loose_scalar(value: &Value) -> bool {
 }
 
 /// JSON has one kind of number, and a NaN would differ from itself.
-fn settle_scalars(value: &mut Value) {
+pub fn settle_scalars(value: &mut Value) {
+    if !has_loose_scalar(value) {
+        return;
+    }
     if matches!(value, Value::Verbatim(_)) {
         value.settle();
     }
@@ -59,9 +60,13 @@ fn settle_scalars(value: &mut Value) {
     }
 }
 
-/// Moves `stringData` into `data`, as the API server does.
 fn normalise_secret(secret: &mut Value) {
     remove_attributes(secret, "annotations", &|key, _| COPY_ANNOTATIONS.contains(&key));
+    fold_string_data(secret);
+}
+
+/// Moves a Secret's `stringData` into `data`, as the API server does.
+pub fn fold_string_data(secret: &mut Value) {
     if secret["stringData"].as_map().is_none() || !matches!(secret["data"], Value::Map(_) | Value::Null) {
         return;
     }

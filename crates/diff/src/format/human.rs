@@ -17,13 +17,13 @@ use crate::mask::{ENCRYPTED, SECRET};
 use crate::report::{Change, Restart, Severity, Status};
 use crate::{Edit, FieldChange};
 
-const PLAIN: Ink = Ink::new();
-const BOLD: Ink = Ink::new().bold();
-const DIM: Ink = Ink::new().dimmed();
+pub const PLAIN: Ink = Ink::new();
+pub const BOLD: Ink = Ink::new().bold();
+pub const DIM: Ink = Ink::new().dimmed();
 const RED: Ink = AnsiColor::Red.on_default();
 const GREEN: Ink = AnsiColor::Green.on_default();
 const YELLOW: Ink = AnsiColor::Yellow.on_default();
-const CYAN: Ink = AnsiColor::Cyan.on_default();
+pub const CYAN: Ink = AnsiColor::Cyan.on_default();
 
 const GAP: (Ink, &str) = (PLAIN, "   ");
 /// Paths up to this long have their values aligned.
@@ -98,11 +98,11 @@ fn top(view: &View, style: &Style) -> Page {
     page
 }
 
-fn finish(page: Page, style: &Style) -> String {
+pub fn finish(page: Page, style: &Style) -> String {
     page.finish(style.limit_bytes, |notice| format!("\n{notice}\n"))
 }
 
-fn ink_of(status: Status) -> Ink {
+pub fn ink_of(status: Status) -> Ink {
     match status {
         Status::Changed => YELLOW,
         Status::Removed => RED,
@@ -110,12 +110,20 @@ fn ink_of(status: Status) -> Ink {
     }
 }
 
-struct Writer<'s> {
-    style: &'s Style,
+pub fn ink_of_line(line: &Line) -> Ink {
+    match line.mark {
+        Mark::Removed => RED,
+        Mark::Added => GREEN,
+        Mark::Context | Mark::Gap => DIM,
+    }
+}
+
+pub struct Writer<'s> {
+    pub style: &'s Style,
 }
 
 impl Writer<'_> {
-    fn line(&self, indent: usize, pieces: &[(Ink, &str)]) -> String {
+    pub fn line(&self, indent: usize, pieces: &[(Ink, &str)]) -> String {
         let mut line = " ".repeat(indent);
         for (ink, text) in pieces {
             let ink = if self.style.color { *ink } else { PLAIN };
@@ -133,14 +141,7 @@ impl Writer<'_> {
     }
 
     fn excerpt(&self, indent: usize, lines: Vec<Line>, most: usize) -> String {
-        let write = |line: &Line| {
-            let ink = match line.mark {
-                Mark::Removed => RED,
-                Mark::Added => GREEN,
-                Mark::Context | Mark::Gap => DIM,
-            };
-            self.line(indent, &[(ink, &format!("{} {}", line.sign(), line.text))])
-        };
+        let write = |line: &Line| self.line(indent, &[(ink_of_line(line), &format!("{} {}", line.sign(), line.text))]);
         excerpt::limited(lines, most).iter().map(write).collect()
     }
 

@@ -126,6 +126,7 @@ fn context(context: &Context) -> Value {
 
 fn cluster(cluster: &ClusterReport) -> Value {
     object! {
+        "drift": cluster.is_drift,
         "added": cluster.status == Status::Added,
         "removed": cluster.status == Status::Removed,
         "unaffected": cluster.unaffected.iter().sum::<usize>() as i64,

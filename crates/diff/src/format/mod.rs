@@ -9,6 +9,7 @@ mod html;
 mod human;
 mod json;
 mod markdown;
+mod plan;
 mod safety;
 mod summary;
 mod view;
@@ -64,11 +65,12 @@ impl Default for Style {
 }
 
 impl Report {
-    /// The report as text. With no difference that is empty, in every format but JSON.
+    /// The report as text. With no difference that is empty, except in JSON and in a plan's `human`.
     pub fn render(&self, format: Format, style: &Style) -> String {
         let view = || View::new(self);
         match format {
             Format::Json => json::write(self),
+            Format::Human if self.context.is_plan => plan::write(&view(), style),
             _ if self.verdict().outcome == Outcome::Unchanged => String::new(),
             Format::Human => human::write(&view(), style),
             Format::Brief => human::write_brief(&view(), style),
@@ -79,6 +81,11 @@ impl Report {
             Format::Gitlab => fenced::write_by_field(&view(), style, &fenced::GITLAB),
             Format::Gitea => fenced::write_by_field(&view(), style, &fenced::GITEA),
         }
+    }
+
+    /// Whether `human` is the frame of a plan, which has no footer.
+    pub fn is_plan(&self) -> bool {
+        self.context.is_plan
     }
 
     /// What was checked, assumed and warned of, for standard error when no `human` report shows it.

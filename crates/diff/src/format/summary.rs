@@ -42,7 +42,7 @@ impl View<'_> {
         let parts = [
             Some(joined([context.base.clone(), context.head.clone()], " → ")),
             context.changed_files.map(|files| count(files, "file")),
-            are_named.then(|| format!("clusters: {}", joined(names, ", "))),
+            (are_named && !context.is_plan).then(|| format!("clusters: {}", joined(names, ", "))),
         ];
         joined(parts.into_iter().flatten(), " · ")
     }
@@ -83,6 +83,13 @@ impl View<'_> {
         let clusters = self.report.clusters.len();
         let is_same = !self.sections.is_empty() && self.sections.iter().all(|it| it.clusters.len() == clusters);
         match clusters {
+            _ if let Some(drift) = self.drift() => {
+                let drifted = self.sections.iter().filter(|it| it.clusters == [drift]).map(|it| it.changes.len());
+                Some(drifted.sum::<usize>())
+                    .filter(|it| *it > 0)
+                    .map(|it| format!("{it} from drift"))
+                    .unwrap_or_default()
+            }
             2 if is_same => "same in both clusters".into(),
             3.. if is_same => format!("same in all {clusters} clusters"),
             _ => String::new(),
@@ -113,11 +120,21 @@ impl View<'_> {
     pub fn problem_alerts(&self, is_wanted: impl Fn(&Problem) -> bool) -> Vec<Alert> {
         let mut alerts = Vec::new();
         let mut by_host: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let mut by_reason: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for shared in self.problems.iter().filter(|shared| is_wanted(shared.item)) {
-            match &shared.item.unreachable {
+            let problem = shared.item;
+            match problem.unreachable.as_ref().filter(|cause| !cause.host.is_empty()) {
                 Some(cause) => by_host.entry((&cause.host, &cause.advice)).or_default().push(shared),
+                None if problem.class == ProblemClass::NotChecked => {
+                    by_reason.entry(&problem.message).or_default().push(problem);
+                }
                 None => alerts.push(self.failure_alert(shared)),
             }
+        }
+        for (reason, problems) in by_reason {
+            let message = some_of(&Vec::from_iter(problems.iter().map(|it| &it.subject)), NAMES_SHOWN);
+            let details = reason.lines().map(String::from).chain(problems.into_iter().filter_map(blocked)).collect();
+            alerts.push(Alert { severity: Severity::Danger, label: "NOT CHECKED", message, details });
         }
         for ((host, advice), problems) in by_host {
             let mut details: Vec<_> = problems.iter().map(|shared| self.describe(shared)).collect();
@@ -137,6 +154,7 @@ impl View<'_> {
 
     fn failure_alert(&self, Shared { item: problem, clusters }: &Shared<&Problem>) -> Alert {
         let (severity, label, verb) = match problem.class {
+            ProblemClass::Broken if self.report.context.is_plan => (Severity::Danger, "BROKEN", "cannot be rendered"),
             ProblemClass::Broken => (Severity::Danger, "BROKEN", "is broken by this change"),
             ProblemClass::Fixed => (Severity::Note, "FIXED", "no longer fails; the failure was"),
             _ => (Severity::Warning, "STILL BROKEN", "was already broken"),
@@ -154,7 +172,7 @@ impl View<'_> {
     /// What was and was not checked, and what was taken for granted.
     pub fn footer(&self) -> Vec<String> {
         let (context, verdict) = (&self.report.context, self.report.verdict());
-        let mut lines = vec![self.coverage(verdict.is_complete)];
+        let mut lines = Vec::from_iter((!context.is_plan).then(|| self.coverage(verdict.is_complete)));
         let unrelated = || self.problems.iter().filter(|shared| !shared.item.is_changed);
         let broken = unrelated().filter(|shared| shared.item.unreachable.is_none());
         lines.extend(broken.map(|shared| format!("Already broken, and not by this change: {}", self.describe(shared))));

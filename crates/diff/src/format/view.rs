@@ -146,8 +146,16 @@ impl<'r> View<'r> {
         }
     }
 
+    /// The name under which a plan with a base has what the change under review does not cause.
+    pub fn drift(&self) -> Option<&'r str> {
+        self.report.clusters.iter().find(|cluster| cluster.is_drift).map(|cluster| cluster.name.as_str())
+    }
+
     /// Such as `in east, west`, unless that is every cluster.
     pub fn scope(&self, clusters: &[&str]) -> Option<String> {
+        if let Some(drift) = self.drift() {
+            return (clusters == [drift]).then(|| "drift that was already there".into());
+        }
         (clusters.len() < self.report.clusters.len()).then(|| format!("in {}", clusters.join(", ")))
     }
 }

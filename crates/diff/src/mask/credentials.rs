@@ -13,6 +13,9 @@ const KEY_ENDINGS: [&str; 9] = ["password", "passwd", "passphrase", "pass", "sec
 /// Text of this length is no coincidence, so it is hidden wherever it appears.
 const DISTINCTIVE_LENGTH: usize = 12;
 
+/// The same for what is known to be secret, where hiding too much is the lesser evil.
+const KNOWN_LENGTH: usize = 6;
+
 /// Anything longer is a file, not a credential.
 const LONGEST: usize = 16 << 10;
 
@@ -20,15 +23,30 @@ const LONGEST: usize = 16 << 10;
 pub struct Credentials {
     /// Hidden only as the whole of a field that is named for a credential.
     short: HashSet<String>,
-    distinctive: Option<AhoCorasick>,
+    distinctive: Vec<AhoCorasick>,
 }
 
 impl Credentials {
     pub fn of<'v>(secrets: impl Iterator<Item = &'v Object>) -> Self {
+        Self::new(secrets.flat_map(credentials_in), DISTINCTIVE_LENGTH)
+    }
+
+    /// Values that are secret whatever they are called.
+    pub fn anywhere(secrets: &[String]) -> Self {
+        Self::new(secrets.iter().cloned(), KNOWN_LENGTH)
+    }
+
+    pub fn and(mut self, other: &Self) -> Self {
+        self.short.extend(other.short.iter().cloned());
+        self.distinctive.extend(other.distinctive.iter().cloned());
+        self
+    }
+
+    fn new(texts: impl Iterator<Item = String>, distinctive_length: usize) -> Self {
         let (mut short, mut distinctive) = (HashSet::default(), Vec::new());
-        for text in secrets.flat_map(credentials_in) {
+        for text in texts {
             for line in text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("-----")) {
-                if line.len() >= DISTINCTIVE_LENGTH {
+                if line.len() >= distinctive_length {
                     distinctive.extend([line.to_owned(), BASE64.encode(line)]);
                 } else {
                     distinctive.push(format!(":{line}@"));
@@ -37,17 +55,17 @@ impl Credentials {
             }
         }
         let search = || AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(&distinctive).ok();
-        Self { short, distinctive: (!distinctive.is_empty()).then(search).flatten() }
+        Self { short, distinctive: (!distinctive.is_empty()).then(search).flatten().into_iter().collect() }
     }
 
     /// Whether `text`, as the value of the field `key`, gives a credential away.
     pub(super) fn is_in(&self, text: &str, key: &str) -> bool {
         let is_whole = self.short.contains(text) && (key == "value" || names_a_credential(key));
-        is_whole || self.distinctive.as_ref().is_some_and(|search| search.is_match(text))
+        is_whole || self.distinctive.iter().any(|search| search.is_match(text))
     }
 
     pub(super) fn may_be_in(&self, text: &str) -> bool {
-        self.distinctive.is_some() && self.is_in(text, "value")
+        !self.distinctive.is_empty() && self.is_in(text, "value")
     }
 }
 

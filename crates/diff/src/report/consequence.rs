@@ -51,7 +51,7 @@ consequence_kinds! {
     DataLoss = "data-loss", "DATA LOSS", Danger;
     /// A field that cannot change does, so the apply fails.
     Immutable = "immutable", "IMMUTABLE", Danger;
-    /// The API server will refuse a malformed Secret.
+    /// The API server will refuse an object.
     Invalid = "invalid", "INVALID", Danger;
     /// A CRD loses a version.
     CrdVersion = "crd-version", "CRD VERSION", Danger;
@@ -63,6 +63,10 @@ consequence_kinds! {
     Reinstall = "reinstall", "REINSTALL", Warning;
     /// Flux deletes an object and creates it again.
     Recreate = "recreate", "RECREATE", Warning;
+    /// A field changes that something else in the cluster manages too.
+    Conflict = "conflict", "CONFLICT", Warning;
+    /// A workload drops to one pod, because its number of replicas is no longer stated.
+    ScaleDown = "scale-down", "SCALE DOWN", Warning;
     /// Objects move to another producer.
     OwnerChange = "owner-change", "NEW OWNER", Warning;
     Major = "major", "MAJOR", Warning;

@@ -37,8 +37,9 @@ impl Report {
 #[derive(Debug)]
 pub struct ClusterReport {
     pub name: String,
+    pub is_drift: bool,
     pub status: Status,
-    /// In order of parent.
+    /// In order of parent or, in a plan, in the order given.
     pub groups: Vec<Group>,
     /// The most severe first.
     pub consequences: Vec<Consequence>,

@@ -41,7 +41,8 @@ impl Report {
             self.clusters.iter().flat_map(|cluster| &cluster.consequences).map(|found| found.kind).collect();
         consequences.extend(groups().any(|group| !group.restarts.is_empty()).then_some(ConsequenceKind::Restart));
         let failed_on: Vec<_> = consequences.iter().copied().filter(|kind| self.fail_on.contains(kind)).collect();
-        let is_complete = !groups().filter_map(|group| group.suppression.as_ref()).any(|held| held.is_changed);
+        let is_complete = !groups().filter_map(|group| group.suppression.as_ref()).any(|held| held.is_changed)
+            && !problems().any(|problem| problem.class == ProblemClass::NotChecked && problem.is_changed);
         let differs = groups()
             .any(|group| !group.changes.is_empty() || !group.folded.is_empty() || group.chart.is_some())
             || problems().any(|problem| problem.class == ProblemClass::Fixed);

@@ -13,13 +13,16 @@ mod removal;
 mod restarts;
 mod versions;
 
-use forelook_object::{ObjectId, Producer};
+use std::collections::BTreeSet;
+
+use forelook_object::Producer;
+pub use policy::reason_passed_over;
 pub use versions::image_versions;
 
-use crate::Options;
 use crate::compare::delta::Delta;
 use crate::compare::roster::{Entry, Roster};
-use crate::report::{Consequence, Restart, VersionChange};
+use crate::report::{Consequence, ConsequenceKind, Restart, VersionChange};
+use crate::{Cluster, Options};
 
 /// How many objects or fields one consequence names.
 const MOST_NAMED: usize = 8;
@@ -43,6 +46,24 @@ impl Examiner<'_, '_> {
     fn report(&mut self, consequence: Consequence) {
         self.findings.consequences.push(consequence);
     }
+
+    /// Reports what the cluster showed, unless a rule has said it already or the object is not applied.
+    fn observed(&mut self, deltas: &mut [Delta], observed: &[Consequence]) {
+        let recreated = self.findings.consequences.iter().filter(|it| it.kind == ConsequenceKind::Recreate);
+        let unapplied = deltas.iter().filter(|delta| delta.caveat.is_some()).map(|delta| &delta.id);
+        let settled: BTreeSet<_> = recreated.flat_map(|it| &it.subjects).chain(unapplied).cloned().collect();
+        let is_open = |it: &&Consequence| it.kind == ConsequenceKind::NotApplied || !settled.contains(&it.subjects[0]);
+        let open = Vec::from_iter(observed.iter().filter(is_open).cloned());
+        let refused: BTreeSet<_> =
+            open.iter().filter(|it| it.kind == ConsequenceKind::Invalid).map(|it| &it.subjects[0]).collect();
+        for delta in deltas.iter_mut().filter(|delta| refused.contains(&delta.id)) {
+            delta.caveat = Some("the apply fails".into());
+        }
+        self.findings
+            .consequences
+            .retain(|it| it.kind != ConsequenceKind::Invalid || !refused.contains(&it.subjects[0]));
+        self.findings.consequences.extend(open);
+    }
 }
 
 /// Applies every rule to `deltas`, which are in order of producer, and gives them their caveats.
@@ -50,7 +71,7 @@ pub fn examine<'c>(
     roster: &Roster<'c>,
     entries: &[&Entry<'c>],
     deltas: &mut [Delta<'c>],
-    bootstrap: &[ObjectId],
+    cluster: &Cluster,
     options: &Options,
 ) -> Findings<'c> {
     let mut examiner = Examiner { roster, options, findings: Findings::default() };
@@ -68,7 +89,8 @@ pub fn examine<'c>(
         examiner.permissions(entry.latest, own);
         examiner.resumption(entry);
     }
-    examiner.bootstrap(deltas, bootstrap);
+    examiner.observed(deltas, &cluster.observed.consequences);
+    examiner.bootstrap(deltas, &cluster.bootstrap);
     examiner.moves(deltas);
     examiner.restarts(deltas);
     examiner.versions(deltas);

@@ -32,13 +32,14 @@ pub fn is_true(value: &Value) -> bool {
 }
 
 /// The annotation that stops `owner` from deleting an object.
-pub fn keep_annotation(owner: &Producer) -> String {
+pub fn keep_annotation(owner: &Producer) -> Option<String> {
     let (key, value) = match owner.id.kind.as_str() {
+        "Manifest" => return None,
         "Kustomization" => PRUNE_DISABLED,
         "HelmRelease" => HELM_KEEP,
         _ => OPERATOR_PRUNE_DISABLED,
     };
-    format!("{key}: {value}")
+    Some(format!("{key}: {value}"))
 }
 
 /// Why an object that `owner` no longer renders stays in the cluster, or `None` if it is deleted.
@@ -85,6 +86,7 @@ pub fn reason_kept_by(owner: &Producer, successor: Option<&Producer>, object: &O
 pub fn reason_deleted(roster: &Roster, owner: &Producer) -> String {
     let is_removed = roster.head.producer(&owner.id).is_none();
     match (owner.id.kind.as_str(), owner.declaration.value["spec"]["deletionPolicy"].text()) {
+        ("Manifest", _) => "only `tazuna apply --sync --prune` deletes it".into(),
         ("HelmRelease", _) if is_removed => format!("{} is uninstalled", shown_id(owner)),
         ("HelmRelease", _) => format!("{} no longer renders it", shown_id(owner)),
         (_, "Delete") if is_removed => "deletionPolicy is Delete".into(),
@@ -112,10 +114,14 @@ pub fn reason_skipped(owner: &Producer, is_upgrade: bool, object: &Object, exist
         ("HelmRelease", Role::Hook) if is_upgrade && runs_on(object, "install") && !runs_on(object, "upgrade") => {
             Some("the hook runs on install only".into())
         }
-        ("Kustomization", _) => marked(&object.value, &[RECONCILE_DISABLED, APPLY_IGNORED])
-            .or_else(|| marked(&object.value, &[APPLY_ONCE]).filter(|_| exists)),
+        ("Kustomization", _) => reason_passed_over(&object.value, exists),
         _ => None,
     }
+}
+
+/// The mark for which a Kustomization leaves an object alone.
+pub fn reason_passed_over(object: &Value, exists: bool) -> Option<String> {
+    marked(object, &[RECONCILE_DISABLED, APPLY_IGNORED]).or_else(|| marked(object, &[APPLY_ONCE]).filter(|_| exists))
 }
 
 /// Whether a hook runs before or after `action`.

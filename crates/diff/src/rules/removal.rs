@@ -138,6 +138,6 @@ fn data_consequence(id: &ObjectId, owner: &Producer, stake: Stake, fate: &str, c
             .with(detail);
     }
     let why = detail.map_or(cause.into(), |detail| format!("{cause}; {detail}"));
-    let advice = format!("to keep it, first merge {}", policy::keep_annotation(owner));
-    Consequence::new(ConsequenceKind::DataLoss, id, format!("{label} {fate}")).with([why, advice])
+    let advice = policy::keep_annotation(owner).map(|annotation| format!("to keep it, first merge {annotation}"));
+    Consequence::new(ConsequenceKind::DataLoss, id, format!("{label} {fate}")).with([why]).with(advice)
 }

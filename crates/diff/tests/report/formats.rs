@@ -42,6 +42,7 @@ fn pull_request() -> Report {
         producers
     };
     let context = Context {
+        is_plan: false,
         base: "origin/main 3f2a91c".into(),
         head: "working tree".into(),
         changed_files: Some(4),

@@ -34,7 +34,7 @@ const SHARED_KEYWORDS: [&str; 16] = [
 
 pub(super) struct Schemas<'o> {
     /// By `apiVersion` and kind, the OpenAPI schema of each version that is served.
-    versions: HashMap<(String, &'o str), (&'o Value, OnceLock<Schema>)>,
+    versions: HashMap<(String, &'o str), (&'o Value, OnceLock<CrdSchema<'o>>)>,
     /// By group and kind.
     scopes: HashMap<(&'o str, &'o str), Scope>,
 }
@@ -65,7 +65,7 @@ impl<'o> Schemas<'o> {
         self.scopes.get(&(id.group.as_str(), id.kind.as_str())).copied()
     }
 
-    fn version(&self, object: &'o Value) -> Option<&(&'o Value, OnceLock<Schema>)> {
+    fn version(&self, object: &'o Value) -> Option<&(&'o Value, OnceLock<CrdSchema<'o>>)> {
         self.versions.get(&(object["apiVersion"].text().to_owned(), object["kind"].text()))
     }
 
@@ -76,18 +76,30 @@ impl<'o> Schemas<'o> {
 
     pub fn problems(&self, object: &'o Value) -> Vec<String> {
         let Some((open_api, compiled)) = self.version(object) else { return Vec::new() };
-        let schema = compiled.get_or_init(|| {
-            let mut root = json_schema(open_api, true);
-            root.insert("$schema", "http://json-schema.org/draft-04/schema#");
-            Schema::new(json::to_string(&root.into(), Format::COMPACT).into())
-        });
+        compiled.get_or_init(|| CrdSchema::new(open_api)).problems(object)
+    }
+}
+
+/// One version's `openAPIV3Schema`.
+pub struct CrdSchema<'o> {
+    open_api: &'o Value,
+    compiled: Schema,
+}
+
+impl<'o> CrdSchema<'o> {
+    pub fn new(open_api: &'o Value) -> Self {
+        let mut root = json_schema(open_api, true);
+        root.insert("$schema", "http://json-schema.org/draft-04/schema#");
+        Self { open_api, compiled: Schema::new(json::to_string(&root.into(), Format::COMPACT).into()) }
+    }
+
+    pub fn problems(&self, object: &Value) -> Vec<String> {
         let mut unknown = Vec::new();
-        let object = as_stored(object, open_api, "", &mut unknown);
+        let object = as_stored(object, self.open_api, "", &mut unknown);
         let is_about_unknown = |problem: &String| {
             unknown.iter().any(|path| problem.strip_prefix(path.as_str()).is_some_and(|rest| rest.starts_with(' ')))
         };
-        let problems = schema
-            .problems(&object)
+        let problems = (self.compiled.problems(&object))
             .unwrap_or_else(|error| vec![format!("the schema cannot be used: {}", error.message)]);
         problems.into_iter().filter(|problem| !is_about_unknown(problem)).collect()
     }

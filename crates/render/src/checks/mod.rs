@@ -10,6 +10,7 @@ use forelook_yaml::Value;
 pub(crate) use sources::misnamed_sources;
 pub use sources::{SourceStatus, sources};
 
+pub use self::crd_schema::CrdSchema;
 use self::crd_schema::Schemas;
 use crate::{Options, Rendering, Warning, kinds, secrecy};
 

@@ -5,7 +5,7 @@ use forelook_tree::{Files, Kind, path};
 use forelook_yaml::{Map, Value};
 
 use super::kinds::{self, KUSTOMIZE, ProducerKind, SOURCE};
-use crate::{Revision, discovery};
+use crate::{Cluster, Options, Revision, discovery};
 
 /// The entry's step, which no object can name.
 pub(crate) fn id() -> ObjectId {
@@ -20,10 +20,17 @@ pub(crate) fn usual_source() -> ObjectId {
     ObjectId::new(SOURCE, "GitRepository", "flux-system", "flux-system")
 }
 
-pub(crate) fn declaration(entry: &str) -> Object {
-    let root = usual_root();
+/// The Kustomization that the entry's objects are applied by.
+pub(crate) fn owner(options: &Options) -> ObjectId {
+    options.root.as_ref().map_or_else(usual_root, ObjectId::of)
+}
+
+pub(crate) fn declaration(Cluster { entry, options }: &Cluster) -> Object {
+    let root = owner(options);
     let source = Map::from([("kind", "GitRepository".into()), ("name", root.name.clone().into())]);
-    let spec = Map::from([("path", format!("./{entry}").into()), ("prune", true.into()), ("sourceRef", source.into())]);
+    let usual = || Map::from([("prune", true.into()), ("sourceRef", source.into())]);
+    let mut spec = options.root.as_ref().and_then(|root| root["spec"].as_map().cloned()).unwrap_or_else(usual);
+    spec.insert("path", format!("./{entry}"));
     super::object(&format!("{KUSTOMIZE}/v1"), &root, spec).into()
 }
 

@@ -106,3 +106,15 @@ pub(crate) fn owner_labels(prefix: &str, owner: &ObjectId) -> [(Str, Value); 2] 
     [("name", &owner.name), ("namespace", &owner.namespace)]
         .map(|(key, value)| (format!("{prefix}/{key}").into(), value.clone().into()))
 }
+
+/// The producer of this `kind` that a live object's labels name.
+pub fn owner(object: &Value, group: &str, kind: &str) -> Option<ObjectId> {
+    let prefix = if kind == "ResourceSet" { format!("resourceset.{group}") } else { group.into() };
+    let label = |key| object["metadata"]["labels"][&format!("{prefix}/{key}")].as_str();
+    Some(ObjectId::new(group, kind, label("namespace")?, label("name")?))
+}
+
+/// Where Helm keeps the record of a HelmRelease: a namespace and the release's name.
+pub fn release_storage(id: &ObjectId, spec: &Value) -> (String, String) {
+    (text_or(&spec["storageNamespace"], &id.namespace).into(), release_name(id, spec))
+}

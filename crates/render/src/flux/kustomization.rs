@@ -1,15 +1,15 @@
 //! A Flux Kustomization: build, decrypt, substitute, label.
 
-use std::cell::RefCell;
 use std::sync::Arc;
 
-use forelook_kustomize::{self as kustomize, Built, GitBase};
+use forelook_kustomize::{self as kustomize, Built};
 use forelook_object::{Failure, Object, ObjectId, Origin, flatten_lists};
-use forelook_source::{Git, GitRef, Request, Target};
+use forelook_source::Request;
 use forelook_tree::{Files, Kind, Recorder, path};
 use forelook_yaml::{Dialect, Value};
 
 use super::kinds::{self, KUSTOMIZE};
+use super::kustomize_host::{RemoteResources, kustomize_failure};
 use super::source::{self, Remote, Source};
 use super::substitute::{self, Variables};
 use super::{check_identity, entry, kustomization_file, sops};
@@ -20,6 +20,8 @@ use crate::{Warning, discovery, failure};
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Build {
     id: ObjectId,
+    /// Differs from `id` only for the entry.
+    owner: ObjectId,
     spec: Value,
     pub source: Source,
     directory: String,
@@ -42,11 +44,13 @@ impl Build {
             }
             _ => Ok(Source::of(source::Origin::WorkingTree)),
         };
-        let (variables, may_have_more_variables) = plan_variables(id, &spec["postBuild"], inputs)?;
+        let owner = if *id == entry::id() { entry::owner(inputs.options()) } else { id.clone() };
+        let (variables, may_have_more_variables) = plan_variables(&owner, &spec["postBuild"], inputs)?;
         let source = source?;
         let in_working_tree = source.working_tree_root().and_then(|root| path::join(root, &directory));
         Ok(Self {
             id: id.clone(),
+            owner,
             spec: spec.clone(),
             source,
             directory,
@@ -61,8 +65,7 @@ impl Build {
         let mut draft = Draft::default();
         let built = self.build(&files.recorded_by(&recorder), context, &mut draft.output.warnings);
         context.footprint = Some(Arc::new(Footprint { files: files.clone(), reads: recorder.take() }));
-        let owner = if self.id == entry::id() { entry::usual_root() } else { self.id.clone() };
-        let labels = kinds::owner_labels(KUSTOMIZE, &owner);
+        let labels = kinds::owner_labels(KUSTOMIZE, &self.owner);
         for Built { mut value, file, line } in built? {
             let origin = Some(self.origin(&files, &file, line));
             let failed = |message| Failure { origin: origin.clone(), ..failure(message) };
@@ -143,41 +146,17 @@ impl Build {
                 }
             };
         kustomization_file::merge_spec(&mut kustomization, &self.spec, files, directory).map_err(failure)?;
-        let host = Host {
-            context: RefCell::new(context),
-            interval: forelook_source::flux::interval(&self.spec),
-            failure: RefCell::default(),
-        };
-        kustomize::build_with(files, directory, &kustomize::Options::default(), &host, &kustomization).map_err(
-            |error| Failure {
-                unreachable: host.failure.take().and_then(|failure| failure.unreachable),
-                ..self.explain(&error, files)
-            },
-        )
+        let interval = forelook_source::flux::interval(&self.spec);
+        let host = RemoteResources::new(|target| {
+            context.is_cacheable = false;
+            Remote::new(Request { interval, ..Request::new(target) }).fetch(context)
+        });
+        kustomize::build_with(files, directory, &kustomize::Options::default(), &host, &kustomization)
+            .map_err(|error| host.explain(self.explain(&error, files)))
     }
 
     fn explain(&self, error: &kustomize::Error, files: &Files) -> Failure {
-        // A generated kustomization is in no file.
-        let is_written = |file: &str| files.kind(file).is_ok_and(|kind| kind.is_some());
-        let notes = error
-            .notes()
-            .iter()
-            .filter(|note| is_written(&note.location.file) || note.location.file.contains("//"))
-            .map(|note| format!("{} at {}:{}", note.text, files.origin(&note.location.file), note.location.line));
-        let mut failure = Failure { notes: notes.collect(), ..failure(error.message()) };
-        let Some(place) = error.location().filter(|place| is_written(&place.file)) else {
-            return failure;
-        };
-        failure.origin = Some(self.origin(files, &place.file, place.line));
-        let text =
-            files.read(&place.file).ok().and_then(|bytes| Some(forelook_yaml::decode(&bytes).ok()?.into_owned()));
-        let is_safe = |text: &String| text.contains("apiVersion") && !text.to_lowercase().contains("secret");
-        failure.excerpt = text.filter(is_safe).map(|text| {
-            let line_start: usize = text.split_inclusive('\n').take(place.line - 1).map(str::len).sum();
-            let at = line_start + text[line_start..].chars().take(place.column - 1).map(char::len_utf8).sum::<usize>();
-            (text, at..at)
-        });
-        failure
+        kustomize_failure(error, files, |file, line| self.origin(files, file, line))
     }
 }
 
@@ -225,7 +204,7 @@ fn plan_variables(
             None if need == Need::Required => {
                 inputs.warn(
                     "UnresolvedSubstitution",
-                    format!("{source}, which it takes variables from, is not in the repository"),
+                    format!("{source}, which it takes variables from, is {}", inputs.nowhere()),
                 );
                 (variables.is_incomplete, may_have_more) = (true, true);
             }
@@ -246,36 +225,8 @@ fn plan_variables(
     variables.values = entries.into_iter().collect();
     // The cluster has variables, and so a pass, even if none can be named here.
     variables.is_incomplete |= may_have_more && variables.values.is_empty();
+    variables.marks_unknown = may_have_more && inputs.renderer.live.is_some();
     let has_pass =
         !variables.values.is_empty() || variables.is_incomplete || post_build["substituteStrategy"].text() == "Always";
     Ok((has_pass.then_some(variables), may_have_more))
-}
-
-/// Fetches the remote files and bases that a kustomization names.
-struct Host<'h, 'r> {
-    context: RefCell<&'h mut Context<'r>>,
-    interval: std::time::Duration,
-    failure: RefCell<Option<Failure>>,
-}
-
-impl Host<'_, '_> {
-    fn fetch(&self, target: Target) -> Result<Arc<forelook_source::Fetched>, String> {
-        self.context.borrow_mut().is_cacheable = false;
-        let remote = Remote::new(Request { interval: self.interval, ..Request::new(target) });
-        remote
-            .fetch(&mut self.context.borrow_mut())
-            .map_err(|failure| self.failure.borrow_mut().insert(failure).message.clone())
-    }
-}
-
-impl kustomize::Host for Host<'_, '_> {
-    fn remote_file(&self, url: &str) -> Result<Vec<u8>, String> {
-        Ok(self.fetch(Target::Url(url.into()))?.bytes().to_vec())
-    }
-
-    fn git_repository(&self, base: &GitBase) -> Result<Files, String> {
-        let reference = GitRef::Name(if base.reference.is_empty() { "HEAD".into() } else { base.reference.clone() });
-        let git = Git { url: base.repository.clone(), reference, submodules: base.submodules, allow_local: false };
-        self.fetch(Target::Git(git))?.files().map_err(|error| error.to_string())
-    }
 }

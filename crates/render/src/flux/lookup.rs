@@ -43,14 +43,19 @@ impl Findable {
             false if name.is_empty() => is_among(id, &wanted),
             false => *id == wanted,
         };
-        let mut found = self.0.iter().filter(|(id, _)| is_wanted(id)).map(|(_, it)| served(it, alters_secrets));
-        if !name.is_empty() {
-            return found.next();
-        }
-        let items: Value = found.map(Value::from).collect();
-        let list = [("apiVersion", api_version.into()), ("kind", format!("{kind}List").into()), ("items", items)];
-        Some(Map::from(list)).filter(|list| list.get("items").is_some_and(|items| !items.items().is_empty()))
+        let found: Vec<_> = self.0.iter().filter(|(id, _)| is_wanted(id)).map(|(_, it)| it.clone()).collect();
+        answer(request, &found, alters_secrets).filter(|_| !found.is_empty())
     }
+}
+
+/// What `lookup` gives for the objects that it has found.
+pub(super) fn answer(request: Lookup, found: &[Value], alters_secrets: bool) -> Option<Map> {
+    let mut found = found.iter().map(|object| served(object, alters_secrets));
+    if !request.name.is_empty() {
+        return found.next();
+    }
+    let (kind, items) = (format!("{}List", request.kind), found.map(Value::from).collect());
+    Some(Map::from([("apiVersion", request.api_version.into()), ("kind", kind.into()), ("items", items)]))
 }
 
 /// The object as the API server would give it or, while secrets are traced, with all but its identity altered.

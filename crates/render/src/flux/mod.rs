@@ -12,14 +12,15 @@ mod instance;
 pub mod kinds;
 mod kustomization;
 mod kustomization_file;
+pub(crate) mod kustomize_host;
 mod lookup;
 pub(crate) mod profile;
 mod providers;
 mod readiness;
-mod release;
+pub(crate) mod release;
 mod release_host;
 mod resource_set;
-mod sops;
+pub(crate) mod sops;
 pub(crate) mod source;
 mod substitute;
 pub(crate) mod value_origins;
@@ -93,6 +94,11 @@ impl Task {
         self.source().map(Source::requests).unwrap_or_default()
     }
 
+    /// Where Helm keeps its record, if it is a release.
+    pub fn release_storage(&self) -> Option<(String, String)> {
+        if let Self::Release(release) = self { Some(release.storage()) } else { None }
+    }
+
     pub fn is_remote_build(&self) -> bool {
         matches!(self, Self::Build(build) if !build.source.is_local())
     }
@@ -118,7 +124,7 @@ fn object(api_version: &str, id: &ObjectId, spec: Map) -> Value {
 }
 
 /// The API server accepts no object without these.
-fn check_identity(object: &Value) -> Result<(), String> {
+pub fn check_identity(object: &Value) -> Result<(), String> {
     let (group, kind) = (forelook_object::api_group(object), object["kind"].text());
     if [kinds::KUSTOMIZE, kinds::HELM].contains(&group) && !matches!(kind, "" | "Kustomization" | "HelmRelease") {
         return Err(format!("{group} has no kind `{kind}`"));

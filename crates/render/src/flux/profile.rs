@@ -29,6 +29,7 @@ pub(crate) struct Profile {
 pub(crate) struct ReleaseProfile {
     pub kube_version: Option<String>,
     pub api_versions: Vec<String>,
+    pub has_all_api_versions: bool,
     pub post_renders_hooks: bool,
     pub enables_dns: bool,
     pub tracks_chart_digests: bool,
@@ -84,6 +85,7 @@ impl Profile {
         let releases = ReleaseProfile {
             kube_version: options.kube_version.clone(),
             api_versions,
+            has_all_api_versions: options.has_all_api_versions,
             post_renders_hooks: flux_minor.is_none_or(|minor| minor >= FIRST_WITH_HELM_4)
                 && gate("UseHelm3Defaults") != Some(true),
             enables_dns: options.enables_dns,
@@ -108,10 +110,14 @@ impl Profile {
                 (false, true) => "only",
                 (false, false) => "and those given",
             };
-            assumptions
-                .push(format!("Kubernetes {}, with its built-in APIs {apis}", kubernetes.trim_start_matches('v')));
             let hooks = if self.releases.post_renders_hooks { "" } else { " not" };
-            assumptions.push(format!("every release is a first install by Helm 4.2, with hooks{hooks} post-rendered"));
+            // Only a plan has the cluster's whole list, and it knows the rest too.
+            if !options.has_all_api_versions {
+                assumptions.extend([
+                    format!("Kubernetes {}, with its built-in APIs {apis}", kubernetes.trim_start_matches('v')),
+                    format!("every release is a first install by Helm 4.2, with hooks{hooks} post-rendered"),
+                ]);
+            }
             assumptions.extend(
                 self.flux_minor
                     .filter(|minor| *minor < FIRST_WITH_HELM_4)

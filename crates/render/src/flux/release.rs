@@ -49,6 +49,21 @@ impl ReleaseTask {
         kinds::text_or(&self.spec["targetNamespace"], &self.id.namespace)
     }
 
+    pub fn storage(&self) -> (String, String) {
+        kinds::release_storage(&self.id, &self.spec)
+    }
+
+    /// The number of the revision to render. With no upgrade due, that is the one that is installed.
+    fn revision(&self, chart: &Chart, context: &Context) -> i64 {
+        let ((namespace, name), metadata) = (self.storage(), chart.metadata());
+        let installed = context.renderer.live.as_ref().and_then(|live| live.installed(&[(&namespace, &name)]).pop()?);
+        match installed {
+            None => 1,
+            Some(it) if it.is_current(&metadata.name, &metadata.version, &self.values) => it.revision,
+            Some(it) => it.last_revision + 1,
+        }
+    }
+
     /// Whether its values or its chart name a Flux API. A remote chart is looked into only if `may_fetch`.
     pub fn might_emit_flux_objects(&self, context: &mut Context, may_fetch: bool) -> bool {
         fn names_flux(text: &[u8]) -> bool {
@@ -119,7 +134,11 @@ impl ReleaseTask {
     fn render(&self, chart: &Chart, host: &Host) -> Result<Rendered, Failure> {
         let context = host.context;
         let purpose = if context.is_shadow { Purpose::Inspect } else { context.renderer.purpose };
+        let revision = self.revision(chart, context);
         let mut options = helm::Options {
+            revision,
+            is_upgrade: revision > 1,
+            has_all_api_versions: self.profile.has_all_api_versions,
             kube_version: self
                 .profile
                 .kube_version
@@ -138,14 +157,24 @@ impl ReleaseTask {
         };
         let mut first = helm::render(chart, &self.values, &options, host).map_err(|error| host.explain(error))?;
         let unread_values = first.values_read.take().map(|read| read.unread(&self.values).into_iter().collect());
-        let has_stand_ins = first.used.randomness && purpose == Purpose::Print;
+        let other_values =
+            (purpose == Purpose::Plan).then(|| secrecy::with_other_placeholders(&self.values.clone().into()));
+        let has_stand_ins = match (purpose, &other_values) {
+            (Purpose::Print, _) => first.used.randomness,
+            (_, Some(other)) => first.used.randomness || first.used.clock || other.is_some(),
+            _ => false,
+        };
         let crds = std::mem::take(&mut first.crds);
         let mut objects = self.post_render(first)?;
         if has_stand_ins {
             (options.seed, options.skip_schema_validation) = (Some(1), true);
-            let again =
-                helm::render(chart, &self.values, &options, host).ok().and_then(|again| self.post_render(again).ok());
-            annotate_stand_ins(&mut objects, &again.unwrap_or_default());
+            options.has_other_clock = purpose == Purpose::Plan;
+            let values = other_values.iter().flatten().find_map(Value::as_map).unwrap_or(&self.values);
+            let again = helm::render(chart, values, &options, host).ok().and_then(|again| self.post_render(again).ok());
+            match purpose {
+                Purpose::Plan => secrecy::mark_unknown(&mut objects, again.as_deref()),
+                _ => annotate_stand_ins(&mut objects, &again.unwrap_or_default()),
+            }
         }
         let install = &self.spec["install"];
         if install["crds"].text() != "Skip" && !kinds::is_true(&install["skipCRDs"]) {
@@ -197,7 +226,7 @@ impl ReleaseTask {
     }
 
     /// Adds the origin labels, and the namespace that Helm would install into.
-    fn finish(&self, objects: &mut [Object]) {
+    fn finish<'o>(&self, objects: &'o mut [Object]) {
         let labels = kinds::owner_labels(HELM, &self.id);
         let definitions = objects
             .iter()
@@ -206,7 +235,9 @@ impl ReleaseTask {
         let scopes: Vec<_> = definitions
             .map(|spec| (spec["group"].clone(), spec["names"]["kind"].clone(), spec["scope"].text() == "Cluster"))
             .collect();
-        for Object { value, .. } in objects {
+        let twins =
+            |object: &'o mut Object| [Some(&mut object.value), object.rerolled.as_mut().filter(|it| !it.is_null())];
+        for value in objects.iter_mut().flat_map(twins).flatten() {
             kinds::set_metadata(value, "labels", &labels);
             let id = ObjectId::of(value);
             let own = || {
@@ -235,7 +266,7 @@ fn is_likely_cluster_scoped(id: &ObjectId) -> bool {
     }
 }
 
-fn read_crds(files: &[helm::File]) -> Result<Vec<Object>, Failure> {
+pub fn read_crds(files: &[helm::File]) -> Result<Vec<Object>, Failure> {
     let mut objects = Vec::new();
     for file in files {
         let documents =
@@ -250,7 +281,7 @@ fn read_crds(files: &[helm::File]) -> Result<Vec<Object>, Failure> {
 }
 
 /// Names on each object the fields that another seed changes.
-fn annotate_stand_ins(objects: &mut [Object], again: &[Object]) {
+pub fn annotate_stand_ins(objects: &mut [Object], again: &[Object]) {
     fn differing(one: &Value, other: &Value, path: &str, paths: &mut Vec<String>) {
         let keys = |value: &Value| value.entries().iter().map(|(key, _)| key.clone()).collect::<Vec<_>>();
         match (one, other) {

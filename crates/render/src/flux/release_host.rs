@@ -10,8 +10,10 @@ use forelook_source::Request;
 use forelook_yaml::Map;
 
 use super::chart::helm_failure;
+use super::lookup;
 use super::profile::ReleaseProfile;
 use crate::graph::run::Context;
+use crate::live;
 
 pub(super) struct Host<'h> {
     pub context: &'h Context<'h>,
@@ -55,6 +57,12 @@ impl<'h> Host<'h> {
 impl helm::Host for Host<'_> {
     fn lookup(&self, request: helm::Lookup) -> Result<Option<Map>, String> {
         let found = self.profile.findable.answer(request, self.context.is_shadow);
+        if let (None, Some(live)) = (&found, &self.context.renderer.live) {
+            let found =
+                live.lookup(request).inspect_err(|why| _ = self.failure.replace(Some(live::unknown(why.clone()))))?;
+            self.has_found.set(self.has_found.get() || !found.is_empty());
+            return Ok(lookup::answer(request, &found, self.context.is_shadow));
+        }
         if found.is_some() {
             self.has_found.set(true);
         } else {

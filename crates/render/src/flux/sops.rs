@@ -9,7 +9,7 @@ use crate::secrecy::placeholder;
 const CIPHERTEXT: &str = "ENC[AES256_GCM,";
 
 /// Replaces every ciphertext in `object`. If it had any, gives the object as it was, less its `sops` block.
-pub(crate) fn replace_ciphertexts(object: &mut Value) -> Option<Value> {
+pub fn replace_ciphertexts(object: &mut Value) -> Option<Value> {
     let is_secret = object["kind"].text() == "Secret" && object["apiVersion"].text() == "v1";
     let is_encrypted_whole = object["sops"].get("mac").is_some();
     // A generator puts an encrypted file, or the values of an encrypted `.env` file, into `data`.

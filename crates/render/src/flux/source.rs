@@ -164,9 +164,16 @@ impl Remote {
         let mut lacks_credentials = false;
         let request = make(&mut |name| {
             let secret = ObjectId::new("", "Secret", &id.namespace, name);
-            let is_trusted =
-                |base: &crate::graph::world::Precedent| base.credential_hosts.contains(&(secret.clone(), host.clone()));
-            let data = inputs.credentials(&secret, inputs.world.precedent.as_ref().is_none_or(is_trusted));
+            let usage = (secret.clone(), host.clone());
+            let by_base = inputs.world.precedent.as_ref().map(|base| base.credential_hosts.contains(&usage));
+            let is_trusted = match inputs.renderer.live {
+                None => by_base != Some(false),
+                Some(_) => {
+                    by_base == Some(true)
+                        || inputs.live_object(id).is_some_and(|live| credential_hosts(id, live).contains(&usage))
+                }
+            };
+            let data = inputs.credentials(&secret, is_trusted);
             lacks_credentials |= data.as_ref().map_or(inputs.options().allows_missing("Secret"), |data| data.is_open);
             let entries = data.filter(|data| !data.is_open)?.entries;
             Some(entries.iter().map(|(key, value)| (key.to_string(), value.text().into())).collect())
@@ -195,7 +202,7 @@ fn rooted_at(root: &str, files: &Files) -> Result<Files, forelook_tree::Error> {
     Ok(Files::new(tree))
 }
 
-pub(crate) fn source_failure(error: remote::Error) -> Failure {
+pub fn source_failure(error: remote::Error) -> Failure {
     let hint = error.hint.clone();
     match error.is_hosts_fault() {
         true => Failure {

@@ -11,6 +11,8 @@ pub(crate) struct Variables {
     pub values: Map,
     /// A required source of variables is not in the repository, so an undefined one stays as it is written.
     pub is_incomplete: bool,
+    /// The cluster may have more, and the result is compared with it, so an undefined one becomes a placeholder.
+    pub marks_unknown: bool,
 }
 
 pub(crate) fn is_valid_name(name: &str) -> bool {
@@ -107,6 +109,9 @@ impl<'a> Expander<'a> {
             self.arguments(operator)?.filter(|_| !name.is_empty() && self.take("}")).ok_or_else(malformed)?;
         self.depth -= 1;
         let value = self.variables.values.get(name).map(Value::text);
+        if value.is_none() && self.variables.marks_unknown {
+            return Ok(crate::secrecy::placeholder(name));
+        }
         if matches!(operator, ":=" | ":-" | ":?" | ":+" | "=") {
             return Ok(value.filter(|value| !value.is_empty()).map_or_else(|| arguments.concat(), String::from));
         }
@@ -206,6 +211,7 @@ mod tests {
 
     fn variables(is_incomplete: bool) -> Variables {
         Variables {
+            marks_unknown: false,
             values: Map::from([("v", "a/b.c/b".into()), ("empty", "".into()), ("n", "3".into())]),
             is_incomplete,
         }

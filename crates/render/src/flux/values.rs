@@ -5,9 +5,9 @@ use forelook_object::{Failure, ObjectId};
 use forelook_yaml::{Map, Value};
 
 use super::kinds;
-use crate::failure;
 use crate::graph::inputs::{Inputs, Need};
 use crate::secrecy::{is_placeholder, placeholder};
+use crate::{failure, live};
 
 /// The values, and whether some that the cluster has are missing from them.
 pub(super) fn compose(id: &ObjectId, spec: &Value, inputs: &mut Inputs) -> Result<(Map, bool), Failure> {
@@ -18,16 +18,29 @@ pub(super) fn compose(id: &ObjectId, spec: &Value, inputs: &mut Inputs) -> Resul
         let (source, need) = (kinds::referenced(reference, &id.namespace), Need::of(reference));
         let key = kinds::text_or(&reference["valuesKey"], "values.yaml");
         let data = inputs.data(&source, need);
-        let text = match (data.as_ref().and_then(|data| data.entries.get(key)), &data) {
+        let mut text = match (data.as_ref().and_then(|data| data.entries.get(key)), &data) {
             (Some(value), _) => value.text().to_owned(),
+            (None, Some(data)) if data.is_open && inputs.renderer.live.is_some() => placeholder(key),
             (None, _) if need == Need::Optional => continue,
             (None, Some(data)) if data.is_open => placeholder(key),
             (None, Some(_)) => {
                 return Err(failure(format!("{source}, which it takes values from, has no key `{key}`")));
             }
             (None, None) if inputs.options().allows_missing(&source.kind) => placeholder(key),
-            (None, None) => return Err(super::source::not_found(&source)),
+            (None, None) => {
+                let message = format!("{source} is {}", inputs.nowhere());
+                return Err(Failure { message, ..super::source::not_found(&source) });
+            }
         };
+        let is_whole = reference["targetPath"].text().is_empty();
+        if is_whole && is_placeholder(&text) && inputs.renderer.live.is_some() {
+            // Without these values every object would differ from the cluster's.
+            let unknown = || live::unknown(format!("the values in the key `{key}` of {source} cannot be read"));
+            text = inputs.live_entry(&source, key).ok_or_else(unknown)?;
+            let message =
+                format!("the key `{key}` of {source} is taken from the cluster, so an edit to it is not seen");
+            inputs.warn("ValuesFromCluster", message);
+        }
         let invalid = |error: forelook_helm::Error| failure(format!("the key `{key}` of {source}: {}", error.message));
         match reference["targetPath"].text() {
             "" if is_placeholder(&text) => {

@@ -38,6 +38,10 @@ pub(crate) struct Lookups {
     /// Whether something came from outside the repository, and so must stay out of the disk cache.
     pub used_supplied: bool,
     pub exposure: Exposure,
+    /// What the cluster has yet to be asked for.
+    pub awaited: Vec<ObjectId>,
+    /// What the cluster did not let be read, and why.
+    pub unreadable: Vec<(ObjectId, String)>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -124,16 +128,61 @@ impl<'w> Inputs<'w> {
         }
     }
 
+    /// Where an absent input was looked for.
+    pub fn nowhere(&self) -> &'static str {
+        if self.renderer.live.is_some() { "in neither the repository nor the cluster" } else { "not in the repository" }
+    }
+
+    /// The cluster's copy of an object, in a plan, once the cluster has been asked.
+    pub fn live_object(&mut self, id: &ObjectId) -> Option<&'w Value> {
+        self.renderer.live.as_ref()?;
+        self.lookups.asked.push(id.clone());
+        match self.world.from_cluster.get(id) {
+            Some(Ok(found)) => return found.as_ref(),
+            Some(Err(why)) => self.lookups.unreadable.push((id.clone(), why.clone())),
+            None => self.lookups.awaited.push(id.clone()),
+        }
+        None
+    }
+
+    /// One value of the cluster's copy of a ConfigMap or Secret that the repository has encrypted.
+    pub fn live_entry(&mut self, id: &ObjectId, key: &str) -> Option<String> {
+        let text = entries(self.live_object(id)?).remove(key)?;
+        self.lookups.exposure = self.lookups.exposure.max(Exposure::Traceable);
+        Some(if self.alters_secrets { altered(text.text()).into() } else { text.text().into() })
+    }
+
     /// The data of a ConfigMap or Secret, to be used in a render.
     pub fn data(&mut self, id: &ObjectId, need: Need) -> Option<Data> {
-        let (provided, supplied) = self.find(id, Some(need));
+        let (provided, mut supplied) = self.find(id, Some(need));
+        let is_lacking = provided.is_none_or(|it| it.standing == Standing::Promised || it.object.rerolled.is_some());
+        if is_lacking && supplied.is_none_or(|it| entries(it).values().all(|value| is_placeholder(value.text()))) {
+            // What the repository has dropped is about to be pruned.
+            let live = self.live_object(id).filter(|live| provided.is_some() || !self.world.has_applied(live));
+            if live.is_some() || self.lookups.unreadable.iter().any(|(unread, _)| unread == id) {
+                self.lookups.absent.retain(|(absent, _)| absent != id);
+                match (provided, live) {
+                    (None, None) => return Some(Data { is_open: true, ..Data::default() }),
+                    (None, Some(live)) if entries(live).is_empty() => return Some(Data::default()),
+                    _ => supplied = live,
+                }
+            }
+        }
         self.lookups.used_supplied |= supplied.is_some();
         // Where it is not known which values are secret, all are, as in a Secret.
         let is_whole = provided.is_some_and(|provided| provided.object.secrecy == Secrecy::Whole);
         let seen = provided.map(|Provided { standing, object, .. }| {
             (*standing, if is_whole { &object.value } else { self.view(object) })
         });
+        let rerolled = provided.and_then(|it| Some([&it.object.value, it.object.rerolled.as_ref()?].map(entries)));
         let mut data = merged(seen, supplied)?;
+        if let Some([own, other]) = rerolled {
+            let live = supplied.map(entries).unwrap_or_default();
+            for (key, value) in data.entries.iter_mut().filter(|(key, _)| own.get(key) != other.get(key)) {
+                *value = live.get(key).cloned().unwrap_or_else(|| placeholder(key).into());
+            }
+        }
+        data.is_open &= supplied.is_none_or(|it| it["metadata"]["uid"].is_null()) || self.renderer.live.is_none();
         if id.kind == "Secret" || is_whole {
             for (_, value) in data.entries.iter_mut().filter(|(_, value)| !is_placeholder(value.text())) {
                 self.lookups.exposure = self.lookups.exposure.max(Exposure::Traceable);
@@ -147,12 +196,19 @@ impl<'w> Inputs<'w> {
 
     /// The readable keys of a Secret that only opens a source. Supplied ones are given only with `trusts_supplied`.
     pub fn credentials(&mut self, id: &ObjectId, trusts_supplied: bool) -> Option<Data> {
-        let (provided, supplied) = self.find(id, None);
+        let (provided, mut supplied) = self.find(id, None);
         // A supplied value can reach a Secret of the repository through a variable or a chart's `lookup`.
         if !trusts_supplied && provided.is_some_and(|provided| provided.object.secrecy != Secrecy::None) {
             return Some(Data { is_open: true, ..Data::default() });
         }
-        let provided = provided.map(|provided| (provided.standing, &provided.object.value));
+        let mut provided = provided.map(|provided| (provided.standing, &provided.object.value));
+        let is_complete = |data: Data| !data.is_open && !data.entries.values().any(crate::secrecy::holds_placeholder);
+        if trusts_supplied
+            && !merged(provided, supplied).is_some_and(is_complete)
+            && let Some(live) = self.live_object(id)
+        {
+            (provided, supplied) = (None, Some(live));
+        }
         let mut data = merged(provided, supplied.filter(|_| trusts_supplied))?;
         let count = data.entries.len();
         data.entries.retain(|_, value| !crate::secrecy::holds_placeholder(value));
@@ -178,7 +234,7 @@ fn merged(provided: Option<(Standing, &Value)>, supplied: Option<&Value>) -> Opt
 }
 
 /// The `data` of a ConfigMap, or the decoded `data` and `stringData` of a Secret.
-pub(crate) fn entries(object: &Value) -> Map {
+pub fn entries(object: &Value) -> Map {
     let is_secret = object["kind"].text() == "Secret";
     let text = |value: &Value| match value {
         Value::Str(_) => value.clone(),

@@ -139,7 +139,8 @@ impl Rendering {
             let mut objects = output.map(|output| output.objects.clone()).unwrap_or_default();
             if *id == entry::id() {
                 objects = own_objects(&world, objects);
-                let has_failed_root = world.steps.get(&entry::usual_root()).is_some_and(Step::has_failed);
+                let has_failed_root =
+                    world.steps.get(&entry::owner(&world.cluster.options)).is_some_and(Step::has_failed);
                 if world.is_entry_replaced() || ((objects.is_empty() || has_failed_root) && state == State::Rendered) {
                     continue;
                 }
@@ -179,6 +180,15 @@ impl Rendering {
         sources.chain(&self.world.roots).cloned().collect()
     }
 
+    /// The inputs that were wanted from the cluster and could not be read, each with the reason.
+    pub fn unreadable_inputs(&self) -> BTreeMap<ObjectId, String> {
+        let of_step = |step: &Step| {
+            let shown = |(id, why): &(ObjectId, String)| (secrecy::as_named_by(id, &step.declaration), why.clone());
+            step.lookups.unreadable.iter().map(shown).collect::<Vec<_>>()
+        };
+        self.world.steps.values().flat_map(of_step).collect()
+    }
+
     /// The selected producers.
     pub fn selection(&self) -> impl Iterator<Item = &Producer> {
         self.producers.iter().filter(|producer| self.selected.contains(&producer.id))
@@ -193,12 +203,9 @@ impl World {
     /// The entry has no identity of its own, and goes by that of Flux's usual root. A secret name goes by its file.
     pub(crate) fn shown_id(&self, id: &ObjectId) -> ObjectId {
         if *id == entry::id() {
-            let is_taken = self.steps.contains_key(&entry::usual_root()) && !self.is_entry_replaced();
-            return if is_taken {
-                ObjectId { name: "(entry)".into(), ..entry::usual_root() }
-            } else {
-                entry::usual_root()
-            };
+            let owner = entry::owner(&self.cluster.options);
+            let is_taken = self.steps.contains_key(&owner) && !self.is_entry_replaced();
+            return if is_taken { ObjectId { name: "(entry)".into(), ..owner } } else { owner };
         }
         let declaration = self.steps.get(id).map(|step| &step.declaration).filter(|it| it.secrecy != Secrecy::None);
         match declaration.filter(|declaration| secrecy::public_id(declaration) != *id) {

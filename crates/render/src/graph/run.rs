@@ -9,11 +9,13 @@ use forelook_source::Sources;
 use forelook_tree::{Files, Reads};
 use forelook_yaml::Str;
 use rayon::prelude::*;
+use tracing::field::Empty;
+use tracing::info_span;
 
 use crate::cache::Builds;
 use crate::flux::Task;
 use crate::flux::chart::Charts;
-use crate::{Purpose, Revision, Warning, failure, secrecy};
+use crate::{Live, Purpose, Revision, Warning, failure, secrecy};
 
 /// Everything but files that a step's result depends on.
 #[derive(Debug, Clone, PartialEq)]
@@ -130,6 +132,8 @@ pub struct Renderer {
     pub(crate) purpose: Purpose,
     /// Names this build of the program in the keys of the disk cache.
     pub(crate) build: String,
+    /// The cluster of a plan.
+    pub(crate) live: Option<Arc<dyn Live>>,
     pub(crate) charts: Charts,
     pub(crate) builds: Builds,
     runs: Mutex<HashMap<ObjectId, Vec<Arc<Run>>>>,
@@ -143,12 +147,18 @@ impl Renderer {
             sources,
             purpose,
             build,
+            live: None,
             charts: Charts::default(),
             builds: Builds::default(),
             runs: Mutex::default(),
             started: 0.into(),
             done: 0.into(),
         }
+    }
+
+    /// Takes from the cluster what the repository lacks. No step is then kept in the disk cache.
+    pub fn connect(&mut self, live: Arc<dyn Live>) {
+        self.live = Some(live);
     }
 
     /// How many steps are done, and how many have been started.
@@ -205,8 +215,20 @@ impl Renderer {
         results.into_iter().map(|(_, result)| result).collect()
     }
 
-    pub(crate) fn run_all(&self, jobs: &[(&ObjectId, &Work)], revision: &Revision) -> Vec<Arc<Run>> {
+    /// `shown` has the jobs' names as a trace may hold them.
+    pub(crate) fn run_all(
+        &self,
+        jobs: &[(&ObjectId, &Work)],
+        shown: &[ObjectId],
+        revision: &Revision,
+    ) -> Vec<Arc<Run>> {
+        let parent = tracing::Span::current();
         let works: Vec<&Work> = jobs.iter().map(|(_, work)| *work).collect();
+        if let Some(live) = &self.live {
+            // One batch now spares each release a wait of its own.
+            let releases: Vec<_> = works.iter().filter_map(|work| work.task.as_ref().ok()?.release_storage()).collect();
+            live.installed(&Vec::from_iter(releases.iter().map(|(namespace, name)| (&**namespace, &**name))));
+        }
         self.started.fetch_add(jobs.len(), Ordering::Relaxed);
         self.when_fetched(&works, |index| {
             let (id, work) = jobs[index];
@@ -215,7 +237,10 @@ impl Renderer {
             let serves =
                 |run: &Arc<Run>| run.work == *work && self.reads_alike(work, run.footprint.as_deref(), revision);
             let run = earlier.into_iter().find(serves).unwrap_or_else(|| {
-                let run = Arc::new(self.run(work, revision));
+                let span =
+                    info_span!(parent: &parent, "render.step", producer = %shown[index], otel.status_code = Empty);
+                let run = Arc::new(span.in_scope(|| self.run(work, revision)));
+                span.record("otel.status_code", run.result.is_err().then_some("error"));
                 runs().entry(id.clone()).or_default().push(run.clone());
                 run
             });
@@ -237,7 +262,7 @@ impl Renderer {
     }
 
     fn run(&self, work: &Work, revision: &Revision) -> Run {
-        let mut context = Context { is_cacheable: !work.is_private, ..self.context(revision) };
+        let mut context = Context { is_cacheable: !work.is_private && self.live.is_none(), ..self.context(revision) };
         let mut result = work.task.clone().and_then(|task| self.builds.run(&task, &mut context));
         if work.shadow != Shadow::None || context.has_looked_up {
             // Where nothing is compared, a release's secrets matter only in a message or in a producer that it emits.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use forelook_object::{Object, ObjectId};
-use forelook_yaml::Str;
+use forelook_yaml::{Str, Value};
 
 use super::index::{Index, Standing};
 use super::inputs::{Exposure, Inputs, Lookups, Need};
@@ -27,6 +27,8 @@ enum Turn {
     /// Its output replaces the raw files of the entry.
     Root,
     Ready,
+    /// It is planned again once the cluster has been asked for what the repository lacks.
+    AwaitsCluster,
     LacksOptional,
     Release,
     LacksRequired,
@@ -87,6 +89,8 @@ pub(crate) struct World {
     /// The source by which the entry applies itself.
     pub entry_source: Option<ObjectId>,
     pub precedent: Option<Precedent>,
+    /// In a plan, the cluster's answers so far.
+    pub from_cluster: HashMap<ObjectId, Result<Option<Value>, String>>,
     /// The steps that are run although they need the network or a chart. `None` means all.
     awake: Option<HashSet<ObjectId>>,
     /// The Kustomizations whose path is the entry.
@@ -110,6 +114,7 @@ impl World {
             steps: BTreeMap::new(),
             entry_source: None,
             precedent: None,
+            from_cluster: HashMap::default(),
             roots: BTreeSet::new(),
             readers: HashMap::default(),
             past_runs: HashMap::default(),
@@ -175,7 +180,8 @@ impl World {
         // Until the root has run, sources may still hold `${VAR}`.
         if self.queue.first().is_none_or(|(turn, _)| *turn != Turn::Root) {
             let steps = queued.iter().filter_map(|id| self.steps.get(id));
-            steps.filter(|step| step.turn.is_some()).for_each(|step| renderer.prefetch(&step.work));
+            let is_due = |step: &&Step| step.turn.is_some_and(|turn| turn != Turn::AwaitsCluster);
+            steps.filter(is_due).for_each(|step| renderer.prefetch(&step.work));
         }
     }
 
@@ -185,8 +191,13 @@ impl World {
             let Some(&(turn, _)) = self.queue.first() else { return };
             let batch: Vec<ObjectId> =
                 self.queue.iter().take_while(|next| next.0 == turn).map(|next| next.1.clone()).collect();
+            if turn == Turn::AwaitsCluster {
+                self.ask_cluster(batch, renderer);
+                continue;
+            }
             let jobs: Vec<_> = batch.iter().map(|id| (id, &self.steps[id].work)).collect();
-            for (id, run) in batch.iter().zip(renderer.run_all(&jobs, &self.revision)) {
+            let shown: Vec<_> = batch.iter().map(|id| self.shown_id(id)).collect();
+            for (id, run) in batch.iter().zip(renderer.run_all(&jobs, &shown, &self.revision)) {
                 self.queue.remove(&(turn, id.clone()));
                 self.finish(id, run);
             }
@@ -196,9 +207,26 @@ impl World {
         }
     }
 
+    fn ask_cluster(&mut self, askers: Vec<ObjectId>, renderer: &Renderer) {
+        let awaited: BTreeSet<_> = askers.iter().flat_map(|id| &self.steps[id].lookups.awaited).cloned().collect();
+        let awaited = Vec::from_iter(awaited);
+        let answers = renderer.live.iter().flat_map(|live| live.get(&awaited));
+        self.from_cluster.extend(awaited.iter().cloned().zip(answers));
+        self.dirty.extend(askers);
+    }
+
+    /// Whether one of these Kustomizations put the live object there.
+    pub fn has_applied(&self, live: &Value) -> bool {
+        let managers = live["metadata"]["managedFields"].items().iter().map(|entry| entry["manager"].text());
+        let owner = kinds::owner(live, kinds::KUSTOMIZE, "Kustomization").and_then(|id| self.steps.get(&id));
+        managers.into_iter().any(|manager| manager == "kustomize-controller")
+            && owner
+                .is_some_and(|owner| kinds::is_true(&owner.declaration.value["spec"]["prune"]) && !owner.has_failed())
+    }
+
     fn replan(&mut self, id: &ObjectId, renderer: &Renderer) {
         let declared = match self.index.get(id) {
-            _ if *id == entry::id() => Some((entry::declaration(&self.cluster.entry), None)),
+            _ if *id == entry::id() => Some((entry::declaration(&self.cluster), None)),
             provided => provided.map(|provided| (provided.object.clone(), Some(provided.by.clone()))),
         };
         let old = self.steps.remove(id);
@@ -251,8 +279,11 @@ impl World {
             }
             return;
         }
-        step.turn = (!is_current).then(|| match () {
-            () if is_root => Turn::Root,
+        let awaits_cluster = !step.lookups.awaited.is_empty();
+        step.turn = (!is_current || awaits_cluster).then(|| match () {
+            // A root may emit what it lacks.
+            () if is_root && !is_current => Turn::Root,
+            () if awaits_cluster => Turn::AwaitsCluster,
             () if step.lacks_required() => Turn::LacksRequired,
             () if id.kind == "HelmRelease" => Turn::Release,
             () if !step.lookups.absent.is_empty() => Turn::LacksOptional,
@@ -287,6 +318,7 @@ impl World {
         let Some(step) = self.steps.get_mut(id) else { return };
         (step.run, step.turn) = (Some(run), None);
         step.runs += 1;
+        self.dirty.extend((!step.lookups.awaited.is_empty()).then(|| id.clone()));
         if *id == entry::id() {
             self.entry_source = entry::own_source(step.objects(), &self.revision, &self.cluster.entry);
         }
