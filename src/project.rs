@@ -36,8 +36,8 @@ pub struct ProjectOptions {
     public_env: Vec<String>,
 
     /// Hosts that may be sent a login made of secret vars; write http://HOST to allow that without verified TLS
-    #[arg(long = "credential-host", env = "FORELOOK_CREDENTIAL_HOST", value_name = "HOST[:PORT]", help_heading = HEADING)]
-    #[arg(value_delimiter = ',')]
+    #[arg(long = "credential-host", env = "FORELOOK_CREDENTIAL_HOST", value_name = "HOST[:PORT]")]
+    #[arg(value_delimiter = ',', help_heading = HEADING)]
     credential_hosts: Vec<String>,
 
     /// Let the project read every file under this directory [default: what Git would commit of its work tree]

@@ -81,3 +81,34 @@ fn is_loopback(host: &str) -> bool {
     let address = host.parse::<SocketAddr>().map(|socket| socket.ip()).or_else(|_| host.parse::<IpAddr>());
     address.is_ok_and(|address| address.is_loopback()) || host.split(':').next() == Some("localhost")
 }
+
+#[cfg(test)]
+mod tests {
+    use forelook_render::Purpose;
+    use forelook_source::{Settings, Sources};
+
+    use super::*;
+    use crate::Options;
+
+    #[test]
+    fn a_host_is_vouched_for_exactly_and_by_default_only_with_verified_tls() {
+        for (listed, url, skips_verification, is_sent) in [
+            ("charts.test", "https://Charts.test/a", false, true),
+            ("charts.test", "oci://charts.test", false, true),
+            ("charts.test", "https://charts.test/a", true, false),
+            ("charts.test", "http://charts.test/a", false, false),
+            ("http://charts.test", "http://charts.test/a", false, true),
+            ("charts.test", "https://charts.test:8443/a", false, false),
+            ("charts.test", "https://charts.test.other.test/a", false, false),
+            ("charts.test", "https://charts.test@other.test/a", false, false),
+            ("charts.test", "https://other.test#@charts.test/a", false, false),
+        ] {
+            let options = Options { credential_hosts: vec![listed.into()], ..Options::new(Purpose::Plan) };
+            let (sources, mut request) = (Sources::new(Settings::default()), Request::url(url));
+            request.access.tls.skip_verification = skips_verification;
+            let login = Login { username: "me".into(), password: "secret".into() };
+            let download = Download::with_secret_login(request, url, &login, &Context::new(&sources, &options));
+            assert_eq!(download.request.access.credentials.is_some(), is_sent, "{url}");
+        }
+    }
+}

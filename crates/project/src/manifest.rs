@@ -95,7 +95,10 @@ fn span(Manifest { name, field }: &Manifest, parent: &Span) -> Span {
     // A span's name has to be a literal.
     macro_rules! named {
         ($title:literal) => {
-            info_span!(parent: parent, $title, manifest.name = name.as_str(), "manifest.type" = kind, manifest.path = path, otel.status_code = Empty)
+            info_span!(
+                parent: parent, $title,
+                manifest.name = name.as_str(), "manifest.type" = kind, manifest.path = path, otel.status_code = Empty,
+            )
         };
     }
     match kind {

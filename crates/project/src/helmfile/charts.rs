@@ -133,8 +133,6 @@ impl Charts<'_> {
 fn not_public() -> Failure {
     Failure {
         notes: vec!["if the var is an environment variable and no secret, say so with `--public-env NAME`".into()],
-        ..failure(
-            "a release's chart is not fetched, since a secret or unknown var decides which it is, or whether it is needed",
-        )
+        ..failure("a chart is not fetched, since a secret or unknown var decides its address or its use")
     }
 }

@@ -81,6 +81,11 @@ impl Helmfile {
             Some(altered) => scrubbed(failure.clone(), altered.state.as_ref().err(), &settings),
             None => failure.clone(),
         })?;
+        if state.lacks_value {
+            let file = settings.file.files.origin(&settings.file.path);
+            let message = format!("`{file}` or one of its values files prints a var that is not set, as `<no value>`");
+            context.warn("MissingVar", failure(message));
+        }
         let traced = |(index, release): (usize, &Release)| {
             let at_release =
                 |failure: Failure| Failure { origin: failure.origin.or(release.origin.clone()), ..failure };

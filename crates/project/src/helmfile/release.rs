@@ -97,7 +97,7 @@ impl Renderer<'_> {
 
         let crds = if self.settings.includes_crds { read_crds(&rendered.crds)? } else { Vec::new() };
         let documents = rendered.manifests.into_iter().filter_map(|manifest| manifest.object);
-        // tazuna cannot apply an object that neither its chart nor `defaultNamespace` places, and Helm would put it here.
+        // Without `defaultNamespace`, tazuna fails on an object that has none. Helm would use the release's.
         let namespace = if self.settings.namespace.is_empty() { &release.namespace } else { &self.settings.namespace };
         let mut found = Vec::new();
         for document in crds.into_iter().map(|crd| crd.value).chain(documents) {

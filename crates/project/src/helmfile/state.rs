@@ -14,10 +14,14 @@ use super::{Settings, keys};
 use crate::document::{Document, Field, Folder, Text};
 use crate::template;
 
+const MAX_PARTS: usize = 100;
+
 pub(super) struct State {
     /// Those that are installed, in file order.
     pub releases: Vec<Release>,
     pub used: Used,
+    /// Whether a template printed a key that is not set.
+    pub lacks_value: bool,
 }
 
 struct Reader<'r> {
@@ -27,14 +31,21 @@ struct Reader<'r> {
     /// What templates see as `.Values`.
     values: Map,
     used: Cell<Used>,
+    lacks_value: Cell<bool>,
 }
 
 impl State {
     pub fn read(settings: &Settings, vars: &Map, roll: Roll) -> Result<Self, Failure> {
         let folder = settings.file.at(path::parent(&settings.file.path));
-        let mut reader = Reader { settings, folder, roll, values: vars.clone(), used: Cell::default() };
+        let mut reader = Reader {
+            settings,
+            folder,
+            roll,
+            values: vars.clone(),
+            used: Cell::default(),
+            lacks_value: Cell::default(),
+        };
         let parts = reader.read_parts(vars)?;
-        // A key that several parts have is one of those that are merged, or is refused.
         let top = |key: &str| {
             let mut found = parts.iter().map(|part| part.root().get(key)).filter(|field| !field.value.is_null());
             match (found.next(), found.next()) {
@@ -50,7 +61,7 @@ impl State {
                 releases.push(reader.release(&release, &repositories, &shared)?);
             }
         }
-        Ok(Self { releases, used: reader.used.get() })
+        Ok(Self { releases, used: reader.used.get(), lacks_value: reader.lacks_value.get() })
     }
 }
 
@@ -58,9 +69,18 @@ impl Reader<'_> {
     /// As in helmfile, each part between `---` lines is a template that sees the values of the parts before it.
     fn read_parts(&mut self, vars: &Map) -> Result<Vec<Document>, Failure> {
         let whole = self.folder.read(&self.settings.file.path)?;
+        if whole.content.trim().is_empty() {
+            return Err(whole.failure_on(1, "the helmfile is empty; for no releases, write `releases: []`"));
+        }
         let lines = Vec::from_iter(whole.content.split_inclusive('\n'));
         let (mut parts, mut lines_before, mut layers) = (Vec::new(), 0, [Map::new(), Map::new()]);
         for lines in lines.split(|line| line.split(" #").next().unwrap_or_default().trim_end() == "---") {
+            if parts.len() == MAX_PARTS {
+                return Err(
+                    whole.failure_on(lines_before, format_args!("a helmfile may have {MAX_PARTS} parts at most"))
+                );
+            }
+            // Empty lines keep the numbering of the file.
             let content = "\n".repeat(lines_before) + &lines.concat();
             lines_before += lines.len() + 1;
             let part = self.expand(Text { file: whole.file.clone(), content, has_own_lines: true })?.parse()?;
@@ -83,6 +103,7 @@ impl Reader<'_> {
         let seed = format!("{}\0{}", self.settings.manifest, self.roll.seed).into();
         let world = World::Fixed { seed, has_other_clock: self.roll.has_other_clock };
         let (text, used) = template::helmfile(text, &self.values, &self.settings.environment, world)?;
+        self.lacks_value.set(self.lacks_value.get() || text.content.contains("<no value>"));
         let before = self.used.get();
         self.used.set(Used { randomness: used.randomness || before.randomness, clock: used.clock || before.clock });
         Ok(text)

@@ -1,0 +1,8 @@
+//! Projects in memory, with their sources on loopback.
+
+mod file;
+mod helmfile;
+mod oras;
+mod secrets;
+mod spans;
+mod support;
