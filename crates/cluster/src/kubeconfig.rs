@@ -126,8 +126,7 @@ fn adjust(mut config: Config, names_proxy: bool) -> Result<Config, Error> {
     };
     let is_loopback =
         host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
-    let is_local = is_loopback && !names_proxy;
-    if is_local {
+    if is_loopback && !names_proxy {
         config.proxy_url = None;
         // Compressing takes the server longer than the bytes take to arrive.
         config.disable_compression = true;

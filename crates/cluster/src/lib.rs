@@ -9,6 +9,7 @@ mod dry_run;
 mod error;
 mod kubeconfig;
 mod list;
+mod login;
 mod openapi;
 mod plugin;
 mod read;

@@ -7,12 +7,14 @@
 //! 2. Plain lists, which can.
 //! 3. A request for each object.
 //!
-//! A list that is forbidden or over its budget is tried again by namespace, and otherwise left to the next stage.
+//! A list that is forbidden, too crowded or over its budget is tried again by namespace, and otherwise left to the
+//! next stage.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use forelook_yaml::Value;
 
 use crate::list::{PAGE, Query};
@@ -26,6 +28,10 @@ const MIN_LISTED: usize = 16;
 const MAX_NAMESPACES: usize = 4;
 /// How many listed objects cost about as much as one that is read by name.
 const LISTED_PER_GET: usize = 4;
+/// The same for objects that the server decodes, and then leaves out for their labels.
+const SCANNED_PER_GET: usize = 16;
+/// With a longer round trip, reads by name spend their time on the network, and a list nearly always wins.
+const FAR: Duration = Duration::from_millis(15);
 
 /// An object to read.
 #[derive(Clone, Copy)]
@@ -45,6 +51,12 @@ struct Slot<'a> {
 }
 
 type Slots<'a> = Vec<&'a Slot<'a>>;
+
+#[derive(Clone, Copy)]
+enum Filter {
+    Labels,
+    None,
+}
 
 impl Client {
     /// The objects, in order. `None` means that the server says there is no such object.
@@ -89,9 +101,9 @@ fn unsettled<'a>(slots: &[&'a Slot<'a>]) -> Slots<'a> {
 
 async fn read_kind<'a>(transport: &Transport, slots: &[&'a Slot<'a>]) {
     let batches = selector::batches(slots, |slot| slot.wanted.labels, MIN_LISTED);
-    concurrently(batches.iter().map(|(selector, batch)| search(transport, batch, selector))).await;
+    concurrently(batches.iter().map(|batch| search(transport, batch, Filter::Labels))).await;
     if !slots[0].wanted.resource.is_secret() {
-        search(transport, &unsettled(slots), "").await;
+        search(transport, &unsettled(slots), Filter::None).await;
     }
     let read = async |slot: &Slot| {
         let Wanted { resource, namespace, name, .. } = slot.wanted;
@@ -100,22 +112,46 @@ async fn read_kind<'a>(transport: &Transport, slots: &[&'a Slot<'a>]) {
     concurrently(unsettled(slots).into_iter().map(read)).await;
 }
 
-async fn search<'a>(transport: &Transport, slots: &[&'a Slot<'a>], selector: &str) {
-    let namespaces: HashSet<_> = slots.iter().map(|slot| slot.wanted.namespace).collect();
-    // Other people's Secrets should not pass through this process, so they are never listed across the cluster.
-    let is_wide = namespaces.len() > MAX_NAMESPACES && !slots[0].wanted.resource.is_secret();
-    if is_wide && scan(transport, slots, "", selector).await {
+async fn search<'a>(transport: &Transport, slots: &[&'a Slot<'a>], filter: Filter) {
+    if slots.len() < MIN_LISTED {
         return;
     }
+    let resource = slots[0].wanted.resource;
     let by_namespace = group_by(slots.iter().copied(), |wanted| wanted.namespace);
-    concurrently(by_namespace.iter().map(|(namespace, slots)| scan(transport, slots, namespace, selector))).await;
+    // Other people's Secrets should not pass through this process, so they are never listed across the cluster.
+    if by_namespace.len() > MAX_NAMESPACES && !resource.is_secret() {
+        let narrower_cost =
+            by_namespace.values().map(|slots| slots.len().min(MIN_LISTED) + slots.len() / SCANNED_PER_GET);
+        if is_cheaper(transport, resource, "", narrower_cost.sum()).await && scan(transport, slots, "", filter).await {
+            return;
+        }
+    }
+    let narrow = async |(namespace, slots): (&&str, &Slots<'a>)| {
+        if slots.len() >= MIN_LISTED && is_cheaper(transport, resource, namespace, slots.len()).await {
+            scan(transport, slots, namespace, filter).await;
+        }
+    };
+    concurrently(by_namespace.iter().map(narrow)).await;
+}
+
+/// Whether a list is likely to cost less than some reads by name. Before Kubernetes 1.31, or on an older etcd, the
+/// server decodes every object in a list's scope, whatever the selector. So this counts them, unless the server is so
+/// far away that round trips matter more.
+async fn is_cheaper(transport: &Transport, resource: &Resource, namespace: &str, gets: usize) -> bool {
+    if transport.round_trip() > FAR || resource.is_secret() {
+        return true;
+    }
+    let query = Query { resource, namespace, selector: "", is_metadata_only: true };
+    let page = query.page(transport, 1, "").await;
+    page.is_ok_and(|page| page.and_then(|page| page.remaining).unwrap_or(0) <= gets * SCANNED_PER_GET)
 }
 
 /// Settles what one list can, and says whether a narrower one would add nothing.
-async fn scan(transport: &Transport, slots: &[&Slot<'_>], namespace: &str, selector: &str) -> bool {
-    if slots.len() < MIN_LISTED {
-        return true;
-    }
+async fn scan(transport: &Transport, slots: &[&Slot<'_>], namespace: &str, filter: Filter) -> bool {
+    let selector = &match filter {
+        Filter::Labels => selector::matching(slots.iter().map(|slot| slot.wanted.labels)),
+        Filter::None => String::new(),
+    };
     let query = Query { resource: slots[0].wanted.resource, namespace, selector, is_metadata_only: false };
     let mut missing: HashMap<_, _> =
         slots.iter().map(|slot| ((slot.wanted.namespace, slot.wanted.name), *slot)).collect();

@@ -1,44 +1,46 @@
 //! Label selectors that match a set of objects, and as little else as may be.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use forelook_yaml::Value;
 
-/// Escaped, this fits the 8 KiB that proxies commonly allow a request line.
-const MAX_LENGTH: usize = 4000;
+/// Once escaped. With a continue token, this fits the 8 KiB that proxies commonly allow a request line.
+const MAX_LENGTH: usize = 6000;
 /// A label named like this changes with each release, so the live object often has another value.
 const VOLATILE: [&str; 7] = ["version", "chart", "revision", "hash", "checksum", "commit", "sha"];
 
-/// Splits objects into batches, and gives each its selector. Objects that would make a batch smaller than `min_size`,
+/// Splits objects into batches whose members share a label. Objects that would make a batch smaller than `min_size`,
 /// or have no usable label, are in none.
-pub(crate) fn batches<'a, T: Copy>(
-    objects: &[T],
-    labels: impl Fn(T) -> &'a Value,
-    min_size: usize,
-) -> Vec<(String, Vec<T>)> {
+pub(crate) fn batches<'a, T: Copy>(objects: &[T], labels: impl Fn(T) -> &'a Value, min_size: usize) -> Vec<Vec<T>> {
     let (mut rest, mut batches) = (objects.to_vec(), Vec::new());
     loop {
-        // The label that most objects have, and of those the one that tells them apart best.
-        let keys = tally(rest.iter().map(|object| labels(*object)));
-        let best = keys.iter().max_by_key(|(key, (count, values))| (count, values.len(), Reverse(*key)));
-        let Some((key, (_, values))) = best.filter(|(_, (count, _))| *count >= min_size) else { return batches };
-        for values in chunks(values.iter().copied()) {
-            let is_member = |object: &mut T| {
-                labels(*object)[key].as_str().is_some_and(|value| values.binary_search(&value).is_ok())
-            };
-            let members: Vec<T> = rest.extract_if(.., is_member).collect();
-            let mut selector = requirement(key, values);
-            // Other teams' objects may share that label, so add those that the whole batch has.
-            for (other, (count, values)) in tally(members.iter().map(|object| labels(*object))) {
-                let addition = requirement(other, values);
-                if other != *key && count == members.len() && selector.len() + addition.len() < MAX_LENGTH {
-                    selector = format!("{selector},{addition}");
-                }
-            }
-            batches.push((selector, members));
+        let commonest =
+            tally(rest.iter().map(|object| labels(*object))).into_iter().max_by_key(|(_, (count, _))| *count);
+        let Some((key, _)) = commonest.filter(|(_, (count, _))| *count >= min_size) else { return batches };
+        batches.push(rest.extract_if(.., |object| is_word(labels(*object)[key].text())).collect());
+    }
+}
+
+/// Requires each label that all the objects have, since other teams may share any one of them.
+pub(crate) fn matching<'a>(labels: impl ExactSizeIterator<Item = &'a Value>) -> String {
+    let total = labels.len();
+    let mut shared = Vec::from_iter(tally(labels).into_iter().filter(|(_, (count, _))| *count == total));
+    shared.sort_by_key(|(_, (_, values))| values.len());
+    let (mut parts, mut room) = (Vec::new(), MAX_LENGTH);
+    for (key, (_, values)) in shared {
+        // With too many values to name, the label need only be there.
+        let choices = [requirement(key, values), key.into()];
+        if let Some(part) = choices.into_iter().find(|part| escaped_length(part) <= room) {
+            room -= escaped_length(&part);
+            parts.push(part);
         }
     }
+    parts.join(",")
+}
+
+/// With the comma that follows it.
+fn escaped_length(text: &str) -> usize {
+    text.len() + 2 * text.matches([',', ' ', '(', ')', '/']).count() + 3
 }
 
 /// For each usable label, how many objects have it and with which values.
@@ -54,15 +56,14 @@ fn tally<'a>(labels: impl Iterator<Item = &'a Value>) -> BTreeMap<&'a str, (usiz
     keys
 }
 
-/// Splits values so that each part leaves room in a selector for other labels.
+/// Splits valid values so that each part fits a selector.
 pub(crate) fn chunks<'a>(values: impl IntoIterator<Item = &'a str>) -> Vec<Vec<&'a str>> {
     let (mut chunks, mut room) = (Vec::<Vec<_>>::new(), 0);
     for value in values {
-        // A comma takes three bytes once it is escaped.
-        let length = value.len() + 3;
+        let length = escaped_length(value);
         if length > room {
             chunks.push(Vec::new());
-            room = (MAX_LENGTH * 3 / 4).max(length);
+            room = MAX_LENGTH;
         }
         room -= length;
         chunks.last_mut().expect("there is no room until there is a chunk").push(value);

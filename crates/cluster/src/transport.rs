@@ -1,21 +1,23 @@
 //! Sends requests: a few at a time, again after a passing failure, and not at all once the cluster is lost.
 
+use std::io::{self, Read};
 use std::pin::pin;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Duration;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use forelook_yaml::{Value, json};
 use futures_util::future::{Either, select, try_join};
 use futures_util::{FutureExt, StreamExt};
+use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, HeaderValue, RETRY_AFTER};
 use http_body_util::BodyExt;
-use secrecy::ExposeSecret;
 use tokio::sync::{Mutex, Semaphore, SetOnce};
 use tokio::time::{sleep, timeout};
 
 use crate::error::root_cause;
+use crate::login::log_in;
 use crate::request::Request;
-use crate::{Error, ErrorKind, plugin};
+use crate::{Error, ErrorKind};
 
 /// Requests in flight, each on a connection of its own.
 const CONCURRENCY: usize = 16;
@@ -42,6 +44,8 @@ pub(crate) struct Transport {
     logging_in: Mutex<()>,
     turns: Semaphore,
     answers: AtomicUsize,
+    /// In microseconds.
+    quickest_answer: AtomicU64,
     /// Why no request can succeed any more.
     lost: OnceLock<Error>,
 }
@@ -55,7 +59,8 @@ pub(crate) struct Reply {
 impl Transport {
     /// Must be called within a runtime.
     pub fn new(context: String, config: kube::Config, timeout: Option<Duration>) -> Result<Self, Error> {
-        let first_login = log_in(config.clone(), timeout).map_err(|error| error.in_context(&context))?;
+        let first_login =
+            log_in(config.clone(), timeout.unwrap_or(TIMEOUT)).map_err(|error| error.in_context(&context))?;
         let url = &config.cluster_url;
         let host = url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
         let server = format!("{}://{host}{}", url.scheme_str().unwrap_or_default(), url.path().trim_end_matches('/'));
@@ -69,8 +74,14 @@ impl Transport {
             logging_in: Mutex::default(),
             turns: Semaphore::new(CONCURRENCY),
             answers: AtomicUsize::new(0),
+            quickest_answer: AtomicU64::new(u64::MAX),
             lost: OnceLock::new(),
         })
+    }
+
+    /// The quickest so far.
+    pub fn round_trip(&self) -> Duration {
+        Duration::from_micros(self.quickest_answer.load(Relaxed))
     }
 
     pub async fn json(&self, request: &Request) -> Result<Value, Error> {
@@ -162,23 +173,34 @@ impl Transport {
             _ => self.error(ErrorKind::Unreachable, format!("cannot reach {}: {}", self.server, root_cause(&error))),
         };
         let client = self.second_login.get().unwrap_or(&self.first_login);
-        let (head, mut frames) = client.send(request.to_http()?).await.map_err(failed)?.into_parts();
+        let (mut request, start) = (request.to_http()?, Instant::now());
+        if !self.config.disable_compression {
+            request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
+        }
+        let (head, mut frames) = client.send(request).await.map_err(failed)?.into_parts();
+        self.quickest_answer.fetch_min(start.elapsed().as_micros() as u64, Relaxed);
         let mut body = Vec::new();
-        while let Some(frame) = frames.frame().await {
+        while body.len() < MAX_REPLY
+            && let Some(frame) = frames.frame().await
+        {
             body.extend_from_slice(&frame.map_err(failed)?.into_data().unwrap_or_default());
-            if body.len() > MAX_REPLY {
-                return Err(self.error(ErrorKind::Other, format!("a reply is larger than {} MiB", MAX_REPLY >> 20)));
-            }
+        }
+        if head.headers.get(CONTENT_ENCODING).is_some_and(|encoding| encoding == "gzip") {
+            let inflated = in_background(move || inflate(&body, MAX_REPLY)).await;
+            body = inflated.map_err(|error| self.error(ErrorKind::Other, format!("a reply is damaged: {error}")))?;
+        }
+        if body.len() >= MAX_REPLY {
+            return Err(self.error(ErrorKind::Other, format!("a reply is larger than {} MiB", MAX_REPLY >> 20)));
         }
         let body = String::from_utf8(body).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
-        let seconds = head.headers.get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        let seconds = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
         Ok(Reply { code: head.status.as_u16(), body, retry_after: seconds.map(Duration::from_secs) })
     }
 
     async fn log_in_again(&self) -> Result<(), Error> {
         let _alone = self.logging_in.lock().await;
         if !self.second_login.initialized() && self.lost.get().is_none() {
-            let (config, timeout) = (self.config.clone(), self.timeout);
+            let (config, timeout) = (self.config.clone(), self.timeout.unwrap_or(TIMEOUT));
             let client = in_background(move || log_in(config, timeout)).await;
             _ = self.second_login.set(client.map_err(|error| self.give_up(error.in_context(&self.context)))?);
         }
@@ -206,27 +228,6 @@ impl Transport {
     }
 }
 
-fn log_in(mut config: kube::Config, timeout: Option<Duration>) -> Result<kube::Client, Error> {
-    plugin::log_in(&mut config.auth_info, timeout.unwrap_or(TIMEOUT))?;
-    if let Some(token) = &mut config.auth_info.token {
-        *token = token.expose_secret().trim().into();
-        // kube would panic.
-        if http::HeaderValue::from_str(token.expose_secret()).is_err() {
-            return Err(Error::new(ErrorKind::Config, "the token holds a control character"));
-        }
-    }
-    kube::Client::try_from(config).map_err(|error| match error {
-        // These would quote a program's output or a proxy's password.
-        kube::Error::Auth(kube::client::AuthError::AuthExecRun { cmd, .. }) => {
-            Error::new(ErrorKind::Unauthorized, format!("the credential helper {cmd:?} failed"))
-        }
-        kube::Error::ProxyProtocolUnsupported { .. } => {
-            Error::new(ErrorKind::Config, "the proxy's address must start with http://, https:// or socks5://")
-        }
-        other => Error::new(ErrorKind::Config, other.to_string()),
-    })
-}
-
 impl Reply {
     /// The `Status` that explains a refusal, or null.
     pub fn status(&self) -> Value {
@@ -245,6 +246,13 @@ impl Reply {
 
 pub(crate) fn parse(text: &str) -> Result<Value, Error> {
     json::parse(text).map_err(|error| Error::new(ErrorKind::Other, format!("the server's reply is not JSON: {error}")))
+}
+
+/// Stops at `limit` bytes.
+pub(crate) fn inflate(gzipped: &[u8], limit: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    flate2::bufread::GzDecoder::new(gzipped).take(limit as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// Not on rayon's threads, all of which may be waiting for us.

@@ -1,7 +1,6 @@
 //! Helm's release records: a Secret for each revision, labelled with the release's name, revision and status.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Read;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -10,11 +9,11 @@ use forelook_object::flatten_lists;
 use forelook_yaml::{Dialect, Map, Str, Value, json};
 
 use crate::list::Query;
-use crate::transport::{Transport, concurrently, in_background};
+use crate::transport::{Transport, concurrently, in_background, inflate};
 use crate::{Client, Error, ErrorKind, Resource, read, selector};
 
 /// A record holds at most 1 MiB, and real ones unpack to some tens.
-const MAX_UNPACKED: u64 = 128 << 20;
+const MAX_UNPACKED: usize = 128 << 20;
 /// How many revisions in a row may be absent before a search by name ends.
 const PROBED_REVISIONS: i64 = 64;
 
@@ -173,10 +172,8 @@ fn unpack(data: &str) -> Result<String, String> {
     let bytes = BASE64_STANDARD.decode(data).and_then(|inner| BASE64_STANDARD.decode(inner));
     let mut bytes = bytes.map_err(|_| "it is not base64")?;
     if bytes.starts_with(&[0x1f, 0x8b]) {
-        let mut reader =
-            flate2::read::GzDecoder::new(std::io::Cursor::new(std::mem::take(&mut bytes))).take(MAX_UNPACKED);
-        reader.read_to_end(&mut bytes).map_err(|error| error.to_string())?;
-        if reader.limit() == 0 {
+        bytes = inflate(&bytes, MAX_UNPACKED).map_err(|error| error.to_string())?;
+        if bytes.len() == MAX_UNPACKED {
             return Err(format!("it unpacks to more than {} MiB", MAX_UNPACKED >> 20));
         }
     }

@@ -121,7 +121,8 @@ fn a_plugin_runs_once_and_again_when_its_token_expires() {
         _ if expired.fetch_add(1, Ordering::SeqCst) < 10 => Response::status(401),
         _ => Response::status(500),
     });
-    let script = r#"echo "$KUBERNETES_EXEC_INFO" >>"$1/runs"; echo "{\"status\": {\"token\": \"$TOKEN-$(grep -c . "$1/runs")\"}}""#;
+    let script = r#"echo "$KUBERNETES_EXEC_INFO" >>"$1/runs"
+        echo "{\"status\": {\"token\": \"$TOKEN-$(grep -c . "$1/runs")\"}}""#;
     let client = Client::connect(&home.connection_to(&server.url(""), &plugin(&home, script))).unwrap();
     assert_eq!(login_sent_to(&server), "Bearer hunter2-1");
     assert_eq!(get_numbered(&client, 10, 1, ""), vec![Ok(None); 10]);
@@ -167,7 +168,8 @@ fn an_old_server_is_asked_for_each_version() {
         "/api" => reply(200, "versions: []"),
         "/apis" => reply(
             200,
-            "groups: [{preferredVersion: {groupVersion: a/v2}, versions: [{groupVersion: a/v1}, {groupVersion: a/v2}, {groupVersion: a/v3}]}]",
+            "groups: [{preferredVersion: {groupVersion: a/v2},
+                versions: [{groupVersion: a/v1}, {groupVersion: a/v2}, {groupVersion: a/v3}]}]",
         ),
         "/apis/a/v3" => Response::status(503),
         _ => reply(200, "resources: [{name: cats/status, kind: Cat}, {name: cats, kind: Cat, namespaced: true}]"),

@@ -1,5 +1,6 @@
 //! Which requests a read takes.
 
+use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use forelook_cluster::{Apply, ErrorKind, Wanted};
@@ -42,12 +43,13 @@ fn numbered(prefix: &str, count: usize, namespaces: usize, app: &'static str) ->
     (0..count).map(|n| (format!("ns{}", n % namespaces), format!("{prefix}{n}"), app)).collect()
 }
 
-/// How many objects were found, and with how many lists and other requests.
+/// How many objects were found, and with how many lists and reads by name. Counting a kind is neither.
 fn cost(server: &Server, count: usize, namespaces: usize, labels: &str) -> (usize, usize, usize) {
     let results = get_numbered(&connect(server), count, namespaces, labels);
     let found = results.iter().enumerate().filter_map(|(n, result)| Some((n, result.as_ref().unwrap().as_ref()?)));
     let found = found.inspect(|(n, object)| assert_eq!(object["metadata"]["name"].text(), format!("n{n}"))).count();
-    let requests = server.take_requests();
+    let mut requests = server.take_requests();
+    requests.retain(|request| request.query != "limit=1");
     assert!(requests.iter().all(|request| request.method == "GET"));
     let count = |is_kind: fn(&str) -> bool| requests.iter().filter(|request| is_kind(&request.path)).count();
     (found, count(|path| path.ends_with("/configmaps")), count(|path| path.contains("/configmaps/")))
@@ -60,7 +62,7 @@ fn a_few_objects_are_read_by_name() {
 
 #[test]
 fn labels_keep_other_peoples_objects_out_of_a_list() {
-    let server = holding([numbered("n", 100, 10, "shop"), numbered("foreign", 2000, 10, "bank")].concat());
+    let server = holding([numbered("n", 100, 10, "shop"), numbered("foreign", 1000, 10, "bank")].concat());
     assert_eq!(cost(&server, 100, 10, "app: shop"), (100, 1, 0));
     assert_eq!(cost(&server, 103, 10, "app: shop"), (100, 1, 3));
 }
@@ -73,9 +75,17 @@ fn a_plain_list_shows_what_is_absent_or_labelled_otherwise() {
 
 #[test]
 fn a_list_full_of_foreign_objects_is_abandoned() {
-    let server = holding([numbered("n", 40, 1, "shop"), numbered("foreign", 2000, 1, "shop")].concat());
+    let server = holding([numbered("n", 40, 1, "shop"), numbered("foreign", 500, 1, "shop")].concat());
     assert_eq!(cost(&server, 40, 1, ""), (40, 1, 40));
     assert_eq!(cost(&server, 40, 1, "app: shop"), (40, 3, 40));
+}
+
+#[test]
+fn a_crowded_kind_is_listed_by_namespace_or_not_at_all() {
+    let elsewhere = (0..4000).map(|n| ("other".into(), format!("n{n}"), "bank"));
+    assert_eq!(cost(&holding(elsewhere.chain(numbered("n", 100, 5, "shop"))), 100, 5, "app: shop"), (100, 5, 0));
+    let server = holding([numbered("n", 20, 1, "shop"), numbered("foreign", 4000, 1, "bank")].concat());
+    assert_eq!(cost(&server, 20, 1, "app: shop"), (20, 0, 20));
 }
 
 #[test]
@@ -134,13 +144,16 @@ fn selectors_are_short_and_hold_only_valid_lasting_labels() {
     let labels = Vec::from_iter(names.iter().map(labels));
     let wanted = names.iter().zip(&labels).map(|(name, labels)| Wanted { resource, namespace: "a", name, labels });
     client.get_all(&Vec::from_iter(wanted));
-    let mut listed = 0;
-    for request in server.take_requests() {
-        let Some(selector) = request.parameter("labelSelector") else { continue };
-        assert!(request.query.len() < 4096);
-        listed += selector.strip_prefix("app in (").unwrap().strip_suffix("),team in (a)").unwrap().split(',').count();
-    }
-    assert_eq!(listed, 2000);
+    let selectors = server.take_requests().into_iter().filter_map(|request| request.parameter("labelSelector"));
+    assert_eq!(Vec::from_iter(selectors), ["team in (a),app"]);
+}
+
+#[test]
+fn a_compressed_reply_is_unpacked() {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(br#"{"a": "b"}"#).unwrap();
+    let response = Response::ok(gzip.finish().unwrap()).header("content-encoding", "gzip");
+    assert_eq!(get_numbered(&connect(&api_server(move |_| response.clone())), 1, 1, ""), [Ok(Some(yaml("a: b")))]);
 }
 
 #[test]

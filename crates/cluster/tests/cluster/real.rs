@@ -28,7 +28,8 @@ fn user_with(verbs: &str, namespaces: &[&str]) -> String {
         create([
             format!("{{{head}, kind: Role, rules: [{{apiGroups: [''], resources: ['*'], verbs: [{verbs}]}}]}}"),
             format!(
-                "{{{head}, kind: RoleBinding, roleRef: {{kind: Role, name: {user}}}, subjects: [{{kind: User, name: {user}}}]}}"
+                "{{{head}, kind: RoleBinding, roleRef: {{kind: Role, name: {user}}}, \
+                 subjects: [{{kind: User, name: {user}}}]}}"
             ),
         ]);
     }
@@ -97,7 +98,7 @@ fn every_role_that_can_get_reads_the_same_objects() {
 #[test]
 #[ignore = "needs kube-apiserver"]
 fn a_dry_run_stores_nothing_and_tells_admission_from_authorization() {
-    create(["{apiVersion: v1, kind: Namespace, metadata: {name: dry, labels: {pod-security.kubernetes.io/enforce: restricted}}}".into()]);
+    create([namespace("dry, labels: {pod-security.kubernetes.io/enforce: restricted}")]);
     let dry_run = |user: &str, kind: &str, namespace: &str, rest: &str| {
         let client = CLUSTER.client(user);
         let object =
@@ -133,7 +134,8 @@ fn helm_and_the_client_agree_on_releases_and_capabilities() {
         ("Chart.yaml", "{apiVersion: v2, name: web, version: 1.2.3}"),
         (
             "templates/a.yaml",
-            "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\ndata:\n  apis: {{ join `,` .Capabilities.APIVersions }}\n  {{ .Values.key }}: a",
+            "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\n\
+             data:\n  apis: {{ join `,` .Capabilities.APIVersions }}\n  {{ .Values.key }}: a",
         ),
         (
             "templates/b.yaml",
