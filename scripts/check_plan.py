@@ -14,9 +14,9 @@ Needs etcd, kube-apiserver, kubectl, helm, kustomize and flux on the path.
 
 import argparse
 import json
-import shutil
 import sys
 import tarfile
+import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -59,7 +59,9 @@ def documents(text: str) -> Iterator[Json]:
 def render(cluster: Cluster, chart: Path, name: str) -> list[Json]:
     flags = ["--namespace", name, "--include-crds", "--no-hooks", "--kube-version=1.34.0"]
     text = expect(cluster, ["helm", "template", name, chart, *flags])
-    return list(documents(expect(cluster, ["kubectl", "patch", "--local", "--type=merge", "-p{}", "-ojson", "-f-"], text)))
+    return list(
+        documents(expect(cluster, ["kubectl", "patch", "--local", "--type=merge", "-p{}", "-ojson", "-f-"], text))
+    )
 
 
 def calls_out(item: Json) -> bool:
@@ -80,8 +82,9 @@ def kubectl_apply(cluster: Cluster, items: list[Json], *flags: str) -> None:
         if part := [item for item in items if (item["kind"] == CRD) == are_crds]:
             text = json.dumps({"apiVersion": "v1", "kind": "List", "items": part})
             expect(cluster, ["kubectl", "apply", "--server-side", "--force-conflicts", "-f-", *flags], text)
-            if are_crds:
-                expect(cluster, ["kubectl", "wait", "--for=condition=Established", "-f-"], text)
+            for item in part if are_crds else []:
+                while "Established" not in json.dumps(cluster.request("GET", cluster.path(item))[1]["status"]):
+                    time.sleep(0.05)
 
 
 def check_applied(cluster: Cluster, binary: Path, charts: list[Path], pool: dict[str, Json]) -> list[bool]:
@@ -140,26 +143,33 @@ def check_installed(cluster: Cluster, binary: Path, charts: list[Path]) -> list[
     runtime = {"runtime": "subprocess", "runtimeConfig": {"platformCommand": [{"command": str(plugin / "run")}]}}
     description = {"apiVersion": "v1", "type": "postrenderer/v1", "name": "label", "version": "1.0.0", **runtime}
     (plugin / "plugin.yaml").write_text(json.dumps(description))
-    # Helm's field manager is the name of its program.
-    helm = cluster.folder / "helm-controller"
-    helm.symlink_to(shutil.which("helm") or "helm")
     results = []
     for chart in charts:
         name, folder = chart.stem, cluster.folder / "projects" / chart.stem
-        flags = ["--namespace", name, "--no-hooks", "--take-ownership", "--force-conflicts", "--post-renderer=label"]
+        flags: list[str | Path] = [
+            name,
+            chart,
+            "--namespace",
+            name,
+            "--no-hooks",
+            "--take-ownership",
+            "--force-conflicts",
+        ]
         try:
             items = render(cluster, chart, name)
-            if not items or any(map(calls_out, items)):
-                raise RuntimeError("it has no objects, or one for which the server would call a service")
+            if any(map(calls_out, items)):
+                raise RuntimeError("it has an object for which the server would call a service")
             cluster.add_namespace(name)
-            expect(cluster, [helm, "install", name, chart, *flags, f"--post-renderer-args={name}"])
+            expect(cluster, ["helm", "install", *flags])
         except RuntimeError as error:
             print(f"left out: {name}: {error}")
             continue
         kubectl_apply(cluster, write_project(folder, chart, name), "--field-manager=kustomize-controller")
         expect(cluster, ["git", "init", "--quiet", folder])
-        plans = (["-f", folder / "tazuna.yaml"], ["-p", folder / "cluster"])
-        results.append(all([is_clean(cluster, [binary, "plan", *plan]) for plan in plans]))
+        is_project_clean = is_clean(cluster, [binary, "plan", "-f", folder / "tazuna.yaml"])
+        expect(cluster, ["helm", "uninstall", name, "--namespace", name, "--no-hooks"])
+        expect(cluster, ["helm", "install", *flags, "--post-renderer=label", f"--post-renderer-args={name}"])
+        results.append(is_clean(cluster, [binary, "plan", "-p", folder / "cluster"]) and is_project_clean)
         # The next chart may bring the same CRDs in another version.
         for item in (item for item in items if item["kind"] == CRD):
             cluster.request("DELETE", cluster.path(item))
@@ -222,14 +232,19 @@ def check_edits(cluster: Cluster, binary: Path, pool: dict[str, Json], count: in
         changes = {(it["kind"], it["namespace"], it["name"]): it for it in report["changes"]}
         for path, (item, live, after, edit) in trials.items():
             change = changes.get((item["kind"], item["metadata"].get("namespace", ""), item["metadata"]["name"]))
-            planned, real = changed_fields(change["old"], change["new"]) if change else set(), changed_fields(live, after)
+            planned, real = (
+                changed_fields(change["old"], change["new"]) if change else set(),
+                changed_fields(live, after),
+            )
             agrees = planned == real and bool(change) == (live != after)
             tally.update(["edits", *["changed"] * (live != after), *["agree"] * agrees])
             tally["missed"] += live != after and not change
             is_refused = bool(change) and changes[change["kind"], change["namespace"], change["name"]]["caveat"]
             tally["wrongly refused"] += bool(is_refused)
             if not agrees:
-                print(f"DIFFERS: {path}: {edit}\n  plan only {sorted(planned - real)[:6]}, server only {sorted(real - planned)[:6]}")
+                print(
+                    f"DIFFERS: {path}: {edit}\n  plan only {sorted(planned - real)[:6]}, server only {sorted(real - planned)[:6]}"
+                )
                 print(f"  plan changes: {bool(change)}, server changes: {live != after}")
             if is_refused:
                 found = [it for it in report["consequences"] if it["subjects"][0]["name"] == item["metadata"]["name"]]

@@ -42,7 +42,9 @@ class Cluster:
         self.resources: dict[tuple[str, str], Json] = {}
         (folder / "tokens.csv").write_text("{admin},admin,1,system:masters\n{reader},reader,2\n".format(**self.tokens))
         rules = [{"level": "Metadata", "users": ["reader"], "omitStages": ["RequestReceived"]}]
-        (folder / "audit.json").write_text(json.dumps({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": rules}))
+        (folder / "audit.json").write_text(
+            json.dumps({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": rules})
+        )
         server = {"server": f"https://127.0.0.1:{self.port}", "certificate-authority": str(folder / "apiserver.crt")}
         for user, token in self.tokens.items():
             config = {
@@ -57,7 +59,9 @@ class Cluster:
         kubeconfig = self.folder / f"{user}.kubeconfig"
         return {"PATH": os.environ["PATH"], "HOME": str(self.folder / "home"), "KUBECONFIG": str(kubeconfig)}
 
-    def run(self, command: Sequence[str | Path], text: str = "", user: str = "admin") -> subprocess.CompletedProcess[str]:
+    def run(
+        self, command: Sequence[str | Path], text: str = "", user: str = "admin"
+    ) -> subprocess.CompletedProcess[str]:
         environment = self.environment(user)
         return subprocess.run(command, input=text, env=environment, cwd=self.folder, capture_output=True, text=True)
 
@@ -65,7 +69,10 @@ class Cluster:
         if self.connection is None:
             context = ssl.create_default_context(cafile=self.folder / "apiserver.crt")
             self.connection = HTTPSConnection("127.0.0.1", self.port, context=context)
-        headers = {"Authorization": f"Bearer {self.tokens['admin']}", "Content-Type": content_type or "application/json"}
+        headers = {
+            "Authorization": f"Bearer {self.tokens['admin']}",
+            "Content-Type": content_type or "application/json",
+        }
         connection, self.connection = self.connection, None
         try:
             connection.request(method, path, None if body is None else json.dumps(body), headers)
@@ -120,8 +127,8 @@ def started() -> Iterator[Cluster]:
             "--authorization-mode=RBAC --service-cluster-ip-range=10.96.0.0/16 --allow-privileged "
             "--service-account-key-file=apiserver.key --service-account-signing-key-file=apiserver.key "
             "--service-account-issuer=https://localhost --audit-policy-file=audit.json --audit-log-path=audit.log "
-            "--audit-log-maxsize=10000 "
-            "--disable-admission-plugins=ServiceAccount,MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
+            "--audit-log-maxsize=10000 --disable-admission-plugins="
+            "ServiceAccount,StorageObjectInUseProtection,MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
         )
         log = servers.enter_context((cluster.folder / "servers.log").open("w"))
         for command in commands:

@@ -44,7 +44,9 @@ class Editor:
         children: list[tuple[Any, Any]] = []
         if isinstance(value, dict):
             keys = [key for key in value if depth > 1 or key not in UNTOUCHED]
-            children = [(key, schema.get("properties", {}).get(key, schema.get("additionalProperties"))) for key in keys]
+            children = [
+                (key, schema.get("properties", {}).get(key, schema.get("additionalProperties"))) for key in keys
+            ]
         elif isinstance(value, list):
             children = [(index, schema.get("items")) for index in range(len(value))]
         for key, child in children:
@@ -68,7 +70,9 @@ class Editor:
                 return [self.value(self.resolved(schema.get("items")), depth + 1) for _ in range(pick([0, 1, 1, 2]))]
             case "object" if depth < 3:
                 fields = schema.get("properties", {})
-                keys = schema.get("required", []) + self.random.sample(sorted(fields), min(len(fields), pick([0, 1, 2])))
+                keys = schema.get("required", []) + self.random.sample(
+                    sorted(fields), min(len(fields), pick([0, 1, 2]))
+                )
                 made = {key: self.value(self.resolved(fields.get(key)), depth + 1) for key in keys}
                 return made if fields else {"cpu": self.value(self.resolved(schema.get("additionalProperties")))}
         return pick(["", "alpha", "beta", "gamma", "delta"])

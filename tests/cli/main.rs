@@ -6,6 +6,7 @@ mod cache;
 mod diff;
 mod example;
 mod kustomize;
+mod plan;
 mod project;
 mod secrets;
 mod support;

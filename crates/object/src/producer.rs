@@ -69,6 +69,8 @@ pub struct Release {
     pub chart: Str,
     /// As in `Chart.yaml`.
     pub version: Str,
+    /// What Flux adds to the version after a `+`, such as the start of an OCI chart's digest.
+    pub build: Str,
     /// Whether the chart is a directory of the repository, so that an edit need not change its version.
     pub is_local: bool,
     /// The values that the user sets, merged. They may hold secrets: show their paths only.

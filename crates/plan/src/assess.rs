@@ -46,7 +46,8 @@ impl Case<'_> {
     pub fn assess(&self, dry_run: Option<&Value>) -> Assessment {
         let Target { object, id, .. } = self.target;
         let (config, unknowns) = Unknowns::fill(&object.value, object.rerolled.as_ref(), self.live);
-        let mut assessment = Assessment { unknown: unknowns.filled, ..Assessment::default() };
+        let mut assessment =
+            Assessment { unknown: [&self.target.unknown[..], &unknowns.filled].concat(), ..Assessment::default() };
         if self.target.is_hook() {
             return Assessment { before: self.live.cloned(), after: Some(config), ..assessment };
         }
@@ -115,6 +116,10 @@ impl Case<'_> {
     fn undo_ignored(&self, before: &Value, after: &mut Value) {
         let spec = &self.target.producer.declaration.value["spec"];
         let rules = match (self.target.producer.id.kind.as_str(), self.action) {
+            // A CRD that is only ever created may have been so by anyone, with any labels.
+            _ if self.target.object.role == Role::ChartCrd && spec["upgrade"]["crds"].text() != "CreateReplace" => {
+                return restore(after, before, &["metadata".into()]);
+            }
             ("Kustomization", _) => &spec["ignore"],
             (_, Action::CorrectDrift | Action::None(_)) => &spec["driftDetection"]["ignore"],
             _ => return,

@@ -11,6 +11,7 @@ use crate::catalogue::Catalogue;
 use crate::records::Records;
 
 const WITHHELD: &str = "(withheld)";
+const SHORTEST_IN_A_NAME: usize = 6;
 
 #[derive(Default)]
 pub struct Secrets {
@@ -57,6 +58,12 @@ impl Secrets {
             }
         }
         secrets
+    }
+
+    /// A name cannot have the dots of a domain, so they are often made dashes.
+    pub fn is_in_name(&self, name: &str) -> bool {
+        let name = name.replace('.', "-");
+        self.values.iter().any(|value| value.len() >= SHORTEST_IN_A_NAME && name.contains(&value.replace('.', "-")))
     }
 
     /// Whether the live object may hold a secret value that is not among `values`.

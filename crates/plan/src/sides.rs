@@ -1,24 +1,112 @@
-//! The cluster as it is, as it would be without the change under review, and as it will be.
+//! The cluster as it is, as it would be without the change under review, and as it will be, as producers to compare.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use forelook_object::{Object, ObjectId, Producer, Release, State};
+use foldhash::{HashMap, HashSet};
+use forelook_diff::{Cluster, Observed, ProducerFilter};
+use forelook_object::{Object, ObjectId, Producer, Release, Secrecy, State};
 use forelook_render::kinds::ProducerKind;
-use forelook_yaml::{Map, Value};
+use forelook_yaml::Value;
 
-use crate::records::Record;
+use crate::Input;
+use crate::records::{Record, Records};
+use crate::slots::Slot;
+use crate::target::real_id;
+use crate::veil::veiled;
+
+#[derive(Default)]
+pub struct Sides {
+    live: Side,
+    base: Side,
+    head: Side,
+    /// The producers as the cluster has them, under their real identity and their shown one.
+    owners: HashMap<ObjectId, Producer>,
+    has_base: bool,
+    /// The objects that the change under review does not touch.
+    untouched: BTreeSet<ObjectId>,
+}
+
+impl Sides {
+    /// With every producer that has a part in the plan, and no object yet.
+    pub fn new(input: &Input, active: &[&Producer], records: &Records, filter: &ProducerFilter) -> Self {
+        let mut sides = Self { has_base: input.base.is_some(), ..Self::default() };
+        let in_base: HashMap<_, _> = input.base.iter().flatten().map(|it| (&it.id, it)).collect();
+        let is_active: HashSet<_> = active.iter().map(|it| &it.id).collect();
+        for producer in input.head.iter().filter(|it| filter.matches(&it.id)) {
+            if is_active.contains(&producer.id) || matches!(producer.state, State::Failed(_) | State::Blocked(_)) {
+                sides.head.declare(producer);
+            }
+        }
+        let mut declared: HashMap<_, _> = active.iter().map(|it| (real_id(it), *it)).collect();
+        for (id, record) in records {
+            let new = declared.remove(id);
+            let old = live_producer(id, record, new);
+            let exists = record.live.is_some() || record.release.is_some() || id.kind == "Manifest";
+            if exists {
+                sides.live.declare(&old);
+            }
+            match in_base.get(&old.id) {
+                Some(same) if same.state == State::Rendered => _ = sides.base.declare(same),
+                Some(_) if exists => _ = sides.base.declare(&old),
+                None if exists && new.is_some() => _ = sides.base.declare(&old),
+                _ => {}
+            }
+            sides.owners.extend([(id.clone(), old.clone()), (old.id.clone(), old)]);
+        }
+        sides
+    }
+
+    pub fn add(&mut self, slot: &Slot) {
+        let renders = Vec::from_iter([&slot.head, &slot.base].into_iter().flatten().map(|(target, _)| &target.object));
+        let object = |value: &Value| {
+            let mut object = veiled(value.clone(), &renders);
+            if slot.has_secret_name && object.secrecy == Secrecy::None {
+                let mut twin = value.clone();
+                twin.make_map().entry("metadata").make_map().insert("name", "");
+                object.secrecy = Secrecy::DiffersFrom(twin);
+            }
+            object
+        };
+        slot.live.iter().for_each(|(owner, value)| self.live.add(&self.owners[*owner], object(value)));
+        slot.head.iter().for_each(|(target, value)| self.head.add(target.producer, object(value)));
+        match (&slot.live, &slot.base, &slot.head) {
+            (_, Some((target, value)), head) => {
+                self.base.add(target.producer, object(value));
+                self.untouched.extend(head.as_ref().filter(|(_, new)| new == value).map(|(it, _)| it.shown.clone()));
+            }
+            (Some((owner, value)), None, Some(_)) if self.has_base => {
+                self.base.add(&self.owners[*owner], object(value))
+            }
+            // What the base lacks too is pruned whatever the change.
+            _ => {}
+        }
+    }
+
+    pub fn finish(self, name: &str, input: &Input, mut observed: Observed) -> Vec<Cluster> {
+        let cluster =
+            |name, base, head, observed| Cluster { name, base, head, bootstrap: input.bootstrap.clone(), observed };
+        let [live, base, head] = [self.live, self.base, self.head].map(Side::finish);
+        if !self.has_base {
+            return vec![cluster(name.into(), live, head, observed)];
+        }
+        let is_drift = |subjects: &[ObjectId]| subjects.iter().all(|id| self.untouched.contains(id));
+        let consequences = observed.consequences.extract_if(.., |it| is_drift(&it.subjects)).collect();
+        let drift = Observed { is_drift: true, consequences, unchecked: BTreeMap::new(), ..observed.clone() };
+        vec![cluster(name.into(), base.clone(), head, observed), cluster(format!("{name} (drift)"), live, base, drift)]
+    }
+}
 
 /// Producers and their objects, in the order in which they are first named.
 #[derive(Default)]
-pub struct Side {
+struct Side {
     producers: Vec<(Producer, Vec<Object>)>,
     positions: BTreeMap<ObjectId, usize>,
 }
 
 impl Side {
     /// Adds the producer, unless one of that name is there already.
-    pub fn declare(&mut self, producer: &Producer) -> usize {
+    fn declare(&mut self, producer: &Producer) -> usize {
         if let Some(position) = self.positions.get(&producer.id) {
             return *position;
         }
@@ -27,12 +115,12 @@ impl Side {
         self.producers.len() - 1
     }
 
-    pub fn add(&mut self, producer: &Producer, object: Object) {
+    fn add(&mut self, producer: &Producer, object: Object) {
         let position = self.declare(producer);
         self.producers[position].1.push(object);
     }
 
-    pub fn finish(self) -> Vec<Producer> {
+    fn finish(self) -> Vec<Producer> {
         let finish = |(producer, mut objects): (Producer, Vec<Object>)| {
             objects.sort_by_cached_key(|object| ObjectId::of(&object.value));
             Producer { objects: objects.into(), ..producer }
@@ -42,7 +130,7 @@ impl Side {
 }
 
 /// The producer as the cluster has it. `declared` is its new self, unless it is removed.
-pub fn live_producer(id: &ObjectId, record: &Record, declared: Option<&Producer>) -> Producer {
+fn live_producer(id: &ObjectId, record: &Record, declared: Option<&Producer>) -> Producer {
     let release = record.release.as_ref().map(|recorded| {
         let version = recorded.chart_version.split('+').next().unwrap_or_default();
         let is_current =
@@ -61,24 +149,5 @@ pub fn live_producer(id: &ObjectId, record: &Record, declared: Option<&Producer>
         objects: Arc::default(),
         release,
         changed_files: Vec::new(),
-    }
-}
-
-/// What applying the base gives, less the drift that the head has no need to undo.
-pub fn without_the_change(live: &Value, base: &Value, head: &Value) -> Value {
-    match (live, base, head) {
-        _ if live == head => live.clone(),
-        _ if live == base || base == head => base.clone(),
-        (Value::Map(_), Value::Map(_), Value::Map(_)) => {
-            let keys = [live, base, head].into_iter().flat_map(Value::entries).map(|(key, _)| key);
-            let fields = keys.map(|key| (key.clone(), without_the_change(&live[key], &base[key], &head[key])));
-            fields.filter(|(key, value)| !value.is_null() || base.get(key) == Some(value)).collect::<Map>().into()
-        }
-        (Value::List(live), Value::List(base), Value::List(head))
-            if live.len() == base.len() && base.len() == head.len() =>
-        {
-            live.iter().zip(base).zip(head).map(|((live, base), head)| without_the_change(live, base, head)).collect()
-        }
-        _ => base.clone(),
     }
 }

@@ -1,7 +1,7 @@
 //! An object as it would be sent to the cluster.
 
 use forelook_diff::{fold_string_data, public_id, settle_scalars};
-use forelook_object::{Object, ObjectId, Producer, Role, Secrecy};
+use forelook_object::{FieldPath, Object, ObjectId, Producer, Role, Secrecy};
 use forelook_render::kinds;
 use forelook_yaml::Value;
 
@@ -14,6 +14,8 @@ pub struct Target<'p> {
     pub id: ObjectId,
     /// As a report may show it.
     pub shown: ObjectId,
+    /// The fields whose stand-ins have already given way to what Helm has on record.
+    pub unknown: Vec<FieldPath>,
 }
 
 /// What a producer's tool does to every object that it applies.
@@ -87,7 +89,7 @@ impl<'p> Target<'p> {
         let other = unknown::with_other_placeholders(object.rerolled.as_ref().unwrap_or(&object.value));
         object.rerolled = other.or(object.rerolled);
         let id = ObjectId::of(&object.value);
-        Self { producer, shown: public_id(&id, &object), object, id }
+        Self { producer, shown: public_id(&id, &object), object, id, unknown: Vec::new() }
     }
 
     pub fn api_version(&self) -> &str {

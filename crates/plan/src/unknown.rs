@@ -136,7 +136,7 @@ fn known_pieces(text: &str, twin: &str) -> Vec<String> {
 fn around_placeholders(text: &str) -> Vec<String> {
     const QUOTES: [char; 2] = ['"', '\''];
     let (mut pieces, mut end) = (Vec::new(), 0);
-    for range in placeholders_in(text).chain([text.len()..text.len()]) {
+    for range in placeholders_in(text).chain(std::iter::once(text.len()..text.len())) {
         let piece = text.get(end..range.start).unwrap_or_default();
         let piece = if end > 0 { piece.trim_start_matches(QUOTES) } else { piece };
         pieces.push(if range.is_empty() { piece } else { piece.trim_end_matches(QUOTES) }.to_owned());

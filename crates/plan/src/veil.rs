@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use forelook_diff::counterparts;
 use forelook_object::{Object, ObjectId, Secrecy};
 use forelook_render::data_entries;
+use forelook_render::secrecy::holds_placeholder;
 use forelook_yaml::{Value, json};
 
 use crate::target::is_secret;
@@ -76,7 +77,7 @@ pub fn scrubbed(message: &str, object: &Object) -> String {
     let mut secret = &secret - &public;
     if is_secret(&ObjectId::of(&object.value)) {
         let data = object.value["data"].entries().iter().cloned().chain(data_entries(&object.value));
-        data.for_each(|(_, value)| words(&value, &mut secret));
+        data.filter(|(_, value)| !holds_placeholder(value)).for_each(|(_, value)| words(&value, &mut secret));
     }
     let mut secret = Vec::from_iter(secret);
     secret.sort_by_key(|word| std::cmp::Reverse(word.len()));

@@ -10,7 +10,7 @@ mod stored;
 #[rustfmt::skip]
 mod zero_values;
 
-use forelook_object::FieldPath;
+use forelook_object::{FieldPath, value_at};
 use forelook_yaml::{Map, Str, Value};
 
 use field_set::Claim;
@@ -26,6 +26,10 @@ const BOOKKEEPING_ANNOTATIONS: [&str; 3] = [
     "deprecated.daemonset.template.generation",
     "kubectl.kubernetes.io/last-applied-configuration",
 ];
+
+/// Fields that the server's schema has, and that it drops while their feature gate is off.
+const GATED: [(&str, &str); 2] =
+    [("spec.updateStrategy.rollingUpdate", "maxUnavailable"), ("spec.template.spec", "hostnameOverride")];
 
 /// Who applies, and how.
 #[derive(Clone, Copy)]
@@ -91,14 +95,29 @@ pub fn predict(live: &Value, config: &Value, of_type: Type, applier: Applier, dr
         Some(set) => former = vec![Claim { entry: &Value::Null, set }],
         None => current.extend(&others),
     }
+    let was_dropped = |(parent, name): &&(&str, &str)| {
+        let is_claimed = |claim: &Claim| {
+            parent
+                .split('.')
+                .chain([*name])
+                .try_fold(claim.set, |set, name| set.get(&field_set::field_key(name)))
+                .is_some()
+        };
+        of_type.is_built_in && value_at(live, parent).get(name).is_none() && former.iter().any(is_claimed)
+    };
+    let gated = Vec::from_iter(GATED.iter().filter(|_| dry_run.is_none()).filter(was_dropped));
     former.retain(|claim| dry_run.is_none() || !applier.is_own_apply(claim.entry));
     let mut after = dry_run.map_or_else(|| merge::merge(&before, &config, of_type), stripped);
     let mut pruner = merge::Pruner::default();
     pruner.prune(&mut after, of_type, &former, &current);
+    for (parent, name) in gated {
+        let parent = parent.split('.').try_fold(&mut after, |value, name| value.get_mut(name));
+        parent.into_iter().for_each(|parent| _ = parent.make_map().remove(name));
+    }
     let mut contested = Vec::new();
     if after != before {
         // The live object too, since an older server may lack a default.
-        [&mut before, &mut after].into_iter().for_each(|object| stored::normalise(object, of_type));
+        [&mut before, &mut after].into_iter().for_each(|object| normalise(object, of_type));
         if dry_run.is_none() {
             update(&before, &mut after, of_type);
         }
@@ -115,8 +134,14 @@ pub fn predict(live: &Value, config: &Value, of_type: Type, applier: Applier, dr
 /// An object from the server, in the form in which a changed one is compared.
 pub fn comparable(object: &Value, of_type: Type) -> Value {
     let mut object = stripped(object);
-    stored::normalise(&mut object, of_type);
+    normalise(&mut object, of_type);
     object
+}
+
+fn normalise(object: &mut Value, of_type: Type) {
+    stored::normalise(object, of_type);
+    // A schema may give it a default.
+    object.make_map().remove("status");
 }
 
 /// Why the server would refuse `config`, as far as its shape shows.

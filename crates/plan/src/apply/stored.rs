@@ -47,6 +47,7 @@ fn built_in_map(map: &mut Map, of_type: Type) {
     let omitted = of_type.omitted_when_zero();
     map.retain(|key, value| match value {
         Value::Null => false,
+        _ if !of_type.declares(key) => false,
         Value::List(items) => !items.is_empty() || of_type.any_field(key).name == "JSON",
         _ => !is_zero(value) || !omitted.contains(&key.as_str()),
     });

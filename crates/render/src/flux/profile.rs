@@ -30,6 +30,7 @@ pub(crate) struct ReleaseProfile {
     pub kube_version: Option<String>,
     pub api_versions: Vec<String>,
     pub has_all_api_versions: bool,
+    pub has_helm_4: bool,
     pub post_renders_hooks: bool,
     pub enables_dns: bool,
     pub tracks_chart_digests: bool,
@@ -82,12 +83,13 @@ impl Profile {
             );
         }
         let is_strict_by_default = flux_minor.is_some_and(|minor| minor >= FIRST_WITH_STRICT_SUBSTITUTION);
+        let has_helm_4 = flux_minor.is_none_or(|minor| minor >= FIRST_WITH_HELM_4);
         let releases = ReleaseProfile {
+            has_helm_4,
             kube_version: options.kube_version.clone(),
             api_versions,
             has_all_api_versions: options.has_all_api_versions,
-            post_renders_hooks: flux_minor.is_none_or(|minor| minor >= FIRST_WITH_HELM_4)
-                && gate("UseHelm3Defaults") != Some(true),
+            post_renders_hooks: has_helm_4 && gate("UseHelm3Defaults") != Some(true),
             enables_dns: options.enables_dns,
             findable: Findable::among(&options.supplied),
             tracks_chart_digests: !options.ignores_chart_digests && gate("DisableChartDigestTracking") != Some(true),

@@ -124,10 +124,16 @@ impl ReleaseTask {
         if !rendered.lookups.is_empty() {
             draft.output.warnings.push(Warning::new("EmptyLookup", found_nothing(&rendered.lookups)));
         }
-        let (chart, version, unread_values) = (rendered.chart, rendered.version, rendered.unread_values);
-        let (is_local, values) = (self.chart.source.is_local(), self.values.clone());
-        draft.output.release =
-            Some(Arc::new(Release { chart, version, is_local, values, unread_values, ..Release::default() }));
+        let (version, build) = rendered.version.split_once('+').unwrap_or((&rendered.version, ""));
+        draft.output.release = Some(Arc::new(Release {
+            chart: rendered.chart,
+            version: version.into(),
+            build: build.into(),
+            is_local: self.chart.source.is_local(),
+            values: self.values.clone(),
+            unread_values: rendered.unread_values,
+            ..Release::default()
+        }));
         Ok(draft)
     }
 
@@ -165,12 +171,14 @@ impl ReleaseTask {
             _ => false,
         };
         let crds = std::mem::take(&mut first.crds);
-        let mut objects = self.post_render(first)?;
+        let mut objects = self.post_render(first, context)?;
         if has_stand_ins {
             (options.seed, options.skip_schema_validation) = (Some(1), true);
             options.has_other_clock = purpose == Purpose::Plan;
             let values = other_values.iter().flatten().find_map(Value::as_map).unwrap_or(&self.values);
-            let again = helm::render(chart, values, &options, host).ok().and_then(|again| self.post_render(again).ok());
+            let again = helm::render(chart, values, &options, host)
+                .ok()
+                .and_then(|again| self.post_render(again, context).ok());
             match purpose {
                 Purpose::Plan => secrecy::mark_unknown(&mut objects, again.as_deref()),
                 _ => annotate_stand_ins(&mut objects, &again.unwrap_or_default()),
@@ -181,12 +189,14 @@ impl ReleaseTask {
             objects.extend(read_crds(&crds)?);
         }
         self.finish(&mut objects);
-        let (name, version) = (chart.metadata().name.as_str().into(), chart.metadata().version.as_str());
-        let version = version.split('+').next().unwrap_or_default().into();
+        let (name, version) = (chart.metadata().name.as_str().into(), chart.metadata().version.as_str().into());
         Ok(Rendered { objects, chart: name, version, unread_values, lookups: host.empty_lookups() })
     }
 
-    fn post_render(&self, rendered: helm::Rendered) -> Result<Vec<Object>, Failure> {
+    fn post_render(&self, mut rendered: helm::Rendered, context: &Context) -> Result<Vec<Object>, Failure> {
+        if context.renderer.purpose == Purpose::Plan && self.profile.has_helm_4 {
+            rendered.manifests.iter_mut().for_each(read_as_post_rendered);
+        }
         let wants_hooks = !kinds::is_true(&self.spec["install"]["disableHooks"]);
         let hooks: Vec<Manifest> = rendered.hooks.into_iter().filter(|hook| wants_hooks && !hook.is_test()).collect();
         let default_strategy = if self.profile.post_renders_hooks { "combined" } else { "nohooks" };
@@ -250,6 +260,14 @@ impl ReleaseTask {
                 value.make_map().entry("metadata").make_map().insert("namespace", self.namespace());
             }
         }
+    }
+}
+
+/// On the way to a post-renderer, which Flux always has, Helm 4 adds no line break to a final block scalar.
+fn read_as_post_rendered(manifest: &mut Manifest) {
+    if !manifest.text.ends_with(b"\n") && memchr::memchr2(b'|', b'>', &manifest.text).is_some() {
+        let text = String::from_utf8_lossy(&manifest.text);
+        manifest.object = forelook_yaml::parse(&text, Dialect::Kubernetes).ok().or(manifest.object.take());
     }
 }
 

@@ -1,0 +1,10 @@
+//! `forelook plan`. The tests that are ignored by default share one real API server, each in its own namespace.
+
+mod access;
+mod bad_input;
+mod comparison;
+mod kustomizations;
+mod project;
+mod releases;
+mod support;
+mod trust;
