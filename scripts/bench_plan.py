@@ -82,7 +82,9 @@ def timed(cluster: Cluster, command: list[str | Path], user: str, runs: int) -> 
             start = time.perf_counter()
             # GNU time's own child starts small, so its peak memory is not that of this script.
             wrapped: list[str | Path] = ["time", "-f", "%M", "-o", cluster.folder / "memory", *command]
-            subprocess.run(wrapped, env=cluster.environment(user), stdout=output, stderr=subprocess.DEVNULL)
+            subprocess.run(
+                wrapped, env=cluster.environment(user), stdout=output, stderr=subprocess.DEVNULL, check=False
+            )
             seconds = time.perf_counter() - start
             output.seek(0)
             kilobytes = int((cluster.folder / "memory").read_text().split()[-1])

@@ -66,7 +66,7 @@ def render(cluster: Cluster, chart: Path, name: str) -> list[Json]:
 
 def calls_out(item: Json) -> bool:
     """Whether the server would try to reach a service for it."""
-    return item["kind"] == "APIService" or item.get("spec", {}).get("conversion", {}).get("strategy") == "Webhook"
+    return item["kind"] == "APIService" or "webhook" in (item.get("spec") or {}).get("conversion", {})
 
 
 def is_clean(cluster: Cluster, command: list[str | Path], text: str = "") -> bool:
@@ -239,7 +239,7 @@ def check_edits(cluster: Cluster, binary: Path, pool: dict[str, Json], count: in
             agrees = planned == real and bool(change) == (live != after)
             tally.update(["edits", *["changed"] * (live != after), *["agree"] * agrees])
             tally["missed"] += live != after and not change
-            is_refused = bool(change) and changes[change["kind"], change["namespace"], change["name"]]["caveat"]
+            is_refused = change and change["caveat"]
             tally["wrongly refused"] += bool(is_refused)
             if not agrees:
                 print(
@@ -273,6 +273,7 @@ def main() -> None:
                 tally = check_edits(cluster, args.binary, pool, args.edits, args.seed)
                 print(f"edits of {len(pool)} objects: {dict(tally)}")
                 failures += ["edits"] * (tally["agree"] < MIN_AGREEMENT * tally["edits"] or tally["missed"] > 0)
+                failures += ["refusals"] * bool(tally["wrongly refused"])
             else:
                 results = check_installed(cluster, args.binary, charts)
             verbs = Counter(cluster.audited_verbs())

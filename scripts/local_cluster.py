@@ -63,7 +63,9 @@ class Cluster:
         self, command: Sequence[str | Path], text: str = "", user: str = "admin"
     ) -> subprocess.CompletedProcess[str]:
         environment = self.environment(user)
-        return subprocess.run(command, input=text, env=environment, cwd=self.folder, capture_output=True, text=True)
+        return subprocess.run(
+            command, input=text, env=environment, cwd=self.folder, capture_output=True, text=True, check=False
+        )
 
     def request(self, method: str, path: str, body: object = None, content_type: str = "") -> tuple[int, Any]:
         if self.connection is None:
@@ -118,20 +120,22 @@ def started() -> Iterator[Cluster]:
     with tempfile.TemporaryDirectory() as folder, ExitStack() as servers:
         cluster = Cluster(Path(folder))
         etcd, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
-        # Webhooks are stored but never called: their services do not exist.
-        commands = (
+        store = (
             f"etcd --data-dir=etcd --listen-client-urls={etcd} --advertise-client-urls={etcd} --listen-peer-urls={peer} "
-            f"--initial-advertise-peer-urls={peer} --initial-cluster=default={peer} --unsafe-no-fsync",
+            f"--initial-advertise-peer-urls={peer} --initial-cluster=default={peer} --unsafe-no-fsync"
+        )
+        # Webhooks are stored but never called: their services do not exist.
+        api_server = (
             f"kube-apiserver --etcd-servers={etcd} --secure-port={cluster.port} --cert-dir=. --bind-address=127.0.0.1 "
             "--advertise-address=127.0.0.1 --endpoint-reconciler-type=none --token-auth-file=tokens.csv "
             "--authorization-mode=RBAC --service-cluster-ip-range=10.96.0.0/16 --allow-privileged "
             "--service-account-key-file=apiserver.key --service-account-signing-key-file=apiserver.key "
             "--service-account-issuer=https://localhost --audit-policy-file=audit.json --audit-log-path=audit.log "
             "--audit-log-maxsize=10000 --disable-admission-plugins="
-            "ServiceAccount,StorageObjectInUseProtection,MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
+            "ServiceAccount,StorageObjectInUseProtection,MutatingAdmissionWebhook,ValidatingAdmissionWebhook"
         )
         log = servers.enter_context((cluster.folder / "servers.log").open("w"))
-        for command in commands:
+        for command in (store, api_server):
             server = subprocess.Popen(command.split(), cwd=folder, env=cluster.environment("admin"), stderr=log)
             servers.callback(servers.enter_context(server).kill)
         deadline = time.monotonic() + 120

@@ -10,6 +10,7 @@ from local_cluster import Cluster, Json
 
 QUANTITIES = ["1", "1000m", "0.5", "500m", 2, 0.25, "1Gi", "1024Mi", "1.5Gi", "2G", "128Mi", "0.125Gi"]
 UNTOUCHED = {"apiVersion", "kind", "status", "name", "namespace"}
+FITTING: dict[str, tuple[type, ...]] = {"set": (str, int, float), "add": (dict, list), "reorder": (list,)}
 METADATA = ["labels", "annotations"]
 
 # What holds a value, its key there, and its schema.
@@ -83,7 +84,7 @@ class Editor:
         root = self.schema_of(item)
         places = list(self.places(item, root))
         action = only or self.random.choice(["set", "set", "add", "add", "remove", "remove", "reorder", "blank"])
-        wanted = {"set": (str, int, float), "add": (dict, list), "reorder": list}.get(action, object)
+        wanted = FITTING.get(action, (object,))
         fitting = [place for place in places if isinstance(place[0][place[1]], wanted)]
         holder, key, schema = self.random.choice(fitting or places)
         value = holder[key]
@@ -92,7 +93,7 @@ class Editor:
         elif action == "blank" and key != "metadata":
             holder[key] = self.random.choice([None, type(value)()])
         elif action == "reorder" and isinstance(value, list):
-            value.append(value.pop(0)) if value else None
+            holder[key] = value[1:] + value[:1]
         elif isinstance(value, list):
             value.insert(self.random.randint(0, len(value)), self.value(self.resolved(schema.get("items"))))
         elif isinstance(value, dict):
