@@ -88,6 +88,10 @@ impl Settings {
         kinds::text_or(&self.cluster(entry)["name"], if entry.is_empty() { "." } else { entry }).into()
     }
 
+    pub fn cluster_context(&self, entry: &str) -> Option<&str> {
+        self.cluster(entry)["context"].as_str()
+    }
+
     /// A cluster's own settings replace the file's, or add to them where they are lists.
     pub fn options(&self, entry: &str) -> Options {
         let layers = [&self.0, self.cluster(entry)];

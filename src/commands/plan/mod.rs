@@ -115,10 +115,10 @@ impl Args {
         }
     }
 
-    fn connect(&self) -> anyhow::Result<Arc<Client>> {
+    fn connect(&self, default_context: Option<&str>) -> anyhow::Result<Arc<Client>> {
         let client = Client::connect(&Connection {
             kubeconfig: self.kubeconfig.clone().filter(|file| !file.as_os_str().is_empty()),
-            context: self.context.clone().filter(|name| !name.is_empty()),
+            context: self.context.as_deref().filter(|name| !name.is_empty()).or(default_context).map(String::from),
             timeout: self.request_timeout.filter(|timeout| !timeout.is_zero()),
             ..Connection::default()
         })?;
@@ -160,7 +160,7 @@ impl Args {
             (None, _) => {
                 self.refuse_project_flags()?;
                 let (client, head) = std::thread::scope(|scope| {
-                    let client = scope.spawn(|| self.connect());
+                    let client = scope.spawn(|| self.connect(None));
                     let head = read_manifests(&texts);
                     (client.join().expect("a panic aborts"), head)
                 });
@@ -168,7 +168,7 @@ impl Args {
                 (client?, head)
             }
             (Some(_), [file]) if file.is_file() => {
-                let client = self.connect()?;
+                let client = self.connect(None)?;
                 let rendering =
                     self.project.render(file, &self.flux.sources, Purpose::Plan, &self.capabilities(&client))?;
                 let warning = |it: forelook_render::Warning| Warning { code: it.code.into(), message: it.message };

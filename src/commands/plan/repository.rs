@@ -14,10 +14,10 @@ use crate::flux::{Baseline, Depth, Project, problems};
 pub(super) fn render(args: &Args, mut options: Options) -> anyhow::Result<Rendered> {
     let mut project = Project::open(&args.flux, Purpose::Plan, Baseline::IfNamed)?;
     project.settings.add_to(&mut options)?;
-    let client = args.connect()?;
+    let all = project.entries();
+    let client = args.connect(project.settings.cluster_context(&all[0][0]).filter(|_| all.len() == 1))?;
     let (roots, remotes, context) = (Roots::read(&client), project.checkout.remotes(), client.context());
 
-    let all = project.entries();
     let root_of = |entries: &[String]| entries.iter().find_map(|entry| roots.as_ref().ok()?.syncing(entry, &remotes));
     let followed = Vec::from_iter((0..all.len()).filter(|at| all.len() == 1 || root_of(&all[*at]).is_some()));
     let &[chosen] = &followed[..] else {

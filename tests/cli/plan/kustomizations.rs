@@ -31,6 +31,10 @@ fn a_cluster_that_follows_something_else_is_refused() {
     scene.reconcile("");
     scene.write("clusters/other/root.yaml", &kustomization("NS", "clusters/other", ""));
     assert_has(&scene.plan("-p clusters/other").failed(), &["\"test\" does not follow ./clusters/other"]);
+    scene.write(".forelook.yaml", "clusters: [{path: clusters/NS, context: production}]");
+    assert_has(&scene.plan_repository("").failed(), &["no context \"production\""]);
+    assert_eq!(scene.plan_repository("--context test").succeeded(), CLEAN);
+    scene.remove(".forelook.yaml");
     // Of several clusters, the one that is followed is chosen.
     assert_eq!(scene.plan("-p .").succeeded(), CLEAN);
     scene.kubectl(r#"patch gitrepository NS --type=merge --patch={"spec":{"url":"https://git.example/another"}}"#, "");

@@ -1,0 +1,1 @@
+//! Spaces, Units and their revisions, in SQL.
