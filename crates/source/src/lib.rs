@@ -6,6 +6,7 @@
 mod access;
 pub mod artifact;
 mod bucket;
+pub mod bundle;
 mod cache;
 mod digest;
 mod environment;

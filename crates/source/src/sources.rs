@@ -76,6 +76,10 @@ impl Sources {
         &self.0.fetcher.settings
     }
 
+    pub(crate) fn fetcher(&self) -> &Fetcher {
+        &self.0.fetcher
+    }
+
     pub fn cache(&self) -> &Cache {
         &self.settings().cache
     }

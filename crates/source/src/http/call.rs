@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use forelook_tree::Bytes;
 use ureq::http::{HeaderMap, Method, Request, StatusCode};
-use url::Url;
+use url::{Host, Url};
 
 use super::egress::{Egress, Forbidden};
 use crate::fetcher::Fetcher;
@@ -26,6 +26,8 @@ pub struct Call {
     pub credentials: Vec<(&'static str, Secret)>,
     /// A form to send. A call that has one follows no redirect.
     pub form: Option<Secret>,
+    /// Content to send. It goes over plain HTTP only to this machine.
+    pub body: Option<Bytes>,
     /// Whether to ask for compression. An archive must arrive as stored, whatever encoding its server claims.
     pub is_text: bool,
     /// In place of the run's own rule.
@@ -77,16 +79,28 @@ pub fn is_same_server(own: &Url, other: &Url) -> bool {
         && (own.scheme() == other.scheme() || other.scheme() == "https")
 }
 
+pub fn is_loopback(url: &Url) -> bool {
+    url.host().is_some_and(|host| match host {
+        Host::Domain(name) => name == "localhost",
+        Host::Ipv4(address) => address.is_loopback(),
+        Host::Ipv6(address) => address.is_loopback(),
+    })
+}
+
 impl Call {
     pub fn get(url: Url) -> Self {
         let (headers, credentials) = (Vec::new(), Vec::new());
-        Self { method: Method::GET, url, headers, credentials, form: None, is_text: false, egress: None }
+        Self { method: Method::GET, url, headers, credentials, form: None, body: None, is_text: false, egress: None }
     }
 
     pub fn post(url: Url, fields: &[(&str, &str)]) -> Self {
         let form = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
         let call = Self { method: Method::POST, form: Some(form.into()), ..Self::get(url) };
         call.header("content-type", "application/x-www-form-urlencoded")
+    }
+
+    pub fn upload(method: Method, url: Url, body: Bytes) -> Self {
+        Self { method, body: Some(body), ..Self::get(url) }
     }
 
     pub fn header(mut self, name: &'static str, value: impl Into<String>) -> Self {
@@ -118,7 +132,11 @@ impl Call {
         for _ in 0..=MAX_REDIRECTS {
             is_at_home &= is_same_server(&self.url, &url);
             let reply = self.exchange(fetcher, access, url, is_at_home)?;
-            let is_redirect = matches!(reply.status.as_u16(), 301..=303 | 307 | 308) && self.form.is_none();
+            let is_redirect = match reply.status.as_u16() {
+                301..=303 => self.form.is_none() && self.body.is_none(),
+                307 | 308 => self.form.is_none(),
+                _ => false,
+            };
             let Some(location) = reply.header("location").filter(|_| is_redirect) else { return Ok(reply) };
             let next = reply.url.join(location).ok().filter(|next| matches!(next.scheme(), "http" | "https"));
             url = next.ok_or_else(|| Error::corrupt(&self.url, "it redirects to something that is not an HTTP URL"))?;
@@ -129,6 +147,9 @@ impl Call {
     fn exchange(&self, fetcher: &Fetcher, access: &Access, mut url: Url, is_at_home: bool) -> Result<Reply, Failure> {
         _ = url.set_username("").and_then(|()| url.set_password(None));
         url.set_fragment(None);
+        if self.body.is_some() && url.scheme() == "http" && !is_loopback(&url) {
+            return Err(Error::corrupt(&url, "the host asks for an upload over plain HTTP").into());
+        }
         let egress = self.egress.filter(|_| is_at_home).unwrap_or_else(|| Egress::of(&fetcher.settings, &url));
         let agent = fetcher.agents.get(&fetcher.settings, &url, access, egress)?;
         let mut request = Request::builder().method(&self.method).uri(url.as_str());
@@ -139,8 +160,8 @@ impl Call {
             request = request.header(name, value);
         }
         let unsendable = |_| Error::invalid(&url, "the URL or a credential holds a character that HTTP does not allow");
-        let response = match &self.form {
-            Some(form) => agent.run(request.body(form.reveal()).map_err(unsendable)?),
+        let response = match self.form.as_ref().map(|form| form.reveal().as_bytes()).or(self.body.as_deref()) {
+            Some(body) => agent.run(request.body(body).map_err(unsendable)?),
             None => agent.run(request.body(()).map_err(unsendable)?),
         };
         let (head, body) = response.map_err(|error| failure(&url, error))?.into_parts();

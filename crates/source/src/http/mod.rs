@@ -6,7 +6,7 @@ mod egress;
 pub mod tls;
 
 pub use agents::Agents;
-pub use call::{Call, Failure, MAX_DOWNLOAD_BYTES, Reply, is_same_server, with_retries};
+pub use call::{Call, Failure, MAX_DOWNLOAD_BYTES, Reply, is_loopback, is_same_server, with_retries};
 pub use egress::Egress;
 use forelook_tree::Bytes;
 use percent_encoding::percent_decode_str;

@@ -1,7 +1,7 @@
 //! Answering a registry's challenge, as Docker's token protocol describes.
 
 use super::logins::{self, Login};
-use super::registry::{DOCKER_HUB, Repository};
+use super::registry::{DOCKER_HUB, Intent, Repository};
 use crate::http::{self, Call, Reply};
 use crate::{Credentials, Error, ErrorKind, Secret};
 
@@ -62,7 +62,7 @@ impl Repository<'_> {
 
     fn users_login(&self) -> Result<Option<Login>, Error> {
         // A proxy that the repository names could be its author's way to read the user's password.
-        if self.access.proxy.is_some() {
+        if self.access.proxy.is_some() || self.intent == Intent::AnonymousPull {
             return Ok(None);
         }
         self.fetcher.oci.logins.get(self.host.clone(), || logins::of_user(&self.fetcher.settings, &self.host))
@@ -75,10 +75,12 @@ impl Repository<'_> {
             _ => None,
         };
         let Challenge::Bearer { realm, service } = challenge else { return Ok(direct) };
-        let realm = http::parse_url(realm).ok().filter(|realm| realm.scheme() == "https" || self.access.insecure);
+        let may_be_plain = |realm: &_| if self.is_local { http::is_loopback(realm) } else { self.access.insecure };
+        let realm = http::parse_url(realm).ok().filter(|realm| realm.scheme() == "https" || may_be_plain(realm));
         let mut realm =
             realm.ok_or_else(|| Error::corrupt(&self.url, "the registry's token service is not an HTTPS URL"))?;
-        let scope = format!("repository:{}:pull", self.name);
+        let actions = if self.intent == Intent::Push { "pull,push" } else { "pull" };
+        let scope = format!("repository:{}:{actions}", self.name);
         let mut fields = vec![("scope", scope.as_str())];
         fields.extend(service.as_deref().map(|service| ("service", service)));
         let call = if let Some(Login::RefreshToken(token)) = login {
@@ -107,6 +109,10 @@ impl Repository<'_> {
             return format!("check the repository's name, and that the credentials given for {host} may read it");
         }
         match self.users_login() {
+            _ if self.intent == Intent::AnonymousPull => "check the repository's name, and that it is public".into(),
+            Ok(Some(_)) if self.intent == Intent::Push => {
+                format!("check that you may write to the repository, or renew your login with {login}")
+            }
             Ok(Some(_)) => format!("check the repository's name, or renew your login with {login}"),
             Ok(None) => format!("check the repository's name, or run {login}"),
             Err(error) => format!("{error}; run {login}"),

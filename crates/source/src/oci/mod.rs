@@ -2,16 +2,15 @@
 
 mod auth;
 mod logins;
+mod push;
 mod registry;
 mod tags;
 
 use forelook_golang::regex;
 use forelook_golang::semver::Version;
-use forelook_yaml::Value;
-pub use registry::Memory;
+pub use registry::{Intent, Memory, Repository, is_host, is_tag, split_host};
 pub use tags::fetch_tags;
 
-use self::registry::Repository;
 use crate::fetcher::{Download, Fetcher};
 use crate::{Access, Chart, Dialect, Error, Oci, OciRef, Revision, versions};
 
@@ -114,15 +113,7 @@ fn pull(
     has_one_layer: bool,
 ) -> Result<Download, Error> {
     let manifest = repository.manifest(reference)?;
-    let image = match manifest.content["manifests"].as_list() {
-        Some(children) => {
-            let child = children.iter().find(|child| is_default_platform(&child["platform"]));
-            let child =
-                child.ok_or_else(|| Error::invalid(&repository.url, "its index has no entry for linux/amd64"))?;
-            repository.manifest(child["digest"].text())?
-        }
-        None => manifest.clone(),
-    };
+    let image = repository.image(&manifest)?;
     let mut layers = image.content["layers"].items().iter();
     if has_one_layer && layers.len() > 1 {
         return Err(Error::invalid(&repository.url, format!("`{reference}` has {} layers, not one", layers.len())));
@@ -135,9 +126,4 @@ fn pull(
     let digest = layer["digest"].text();
     let revision = Revision { digest: digest.into(), manifest_digest: Some(manifest.digest), tag, commit: None };
     Ok((revision, repository.blob(digest)?))
-}
-
-/// Flux's client takes this platform from an index, wherever it runs.
-fn is_default_platform(platform: &Value) -> bool {
-    platform.is_null() || (platform["os"].text(), platform["architecture"].text()) == ("linux", "amd64")
 }

@@ -1,4 +1,4 @@
-//! The pulling side of the OCI distribution protocol.
+//! A repository in a registry, and the pulling side of the OCI distribution protocol.
 
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -42,6 +42,14 @@ pub struct Manifest {
     pub content: Value,
 }
 
+/// What a repository is opened for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Intent {
+    Pull,
+    AnonymousPull,
+    Push,
+}
+
 pub struct Repository<'f> {
     /// The one that is really asked, as an `oci://` URL.
     pub url: String,
@@ -49,18 +57,38 @@ pub struct Repository<'f> {
     pub(super) host: String,
     pub(super) name: String,
     pub(super) access: Access,
+    pub(super) intent: Intent,
+    /// Whether plain HTTP is allowed only because the registry is on this machine.
+    pub(super) is_local: bool,
     known: Arc<Known>,
 }
 
 impl<'f> Repository<'f> {
     pub fn new(fetcher: &'f Fetcher, url: &str, access: &Access) -> Result<Self, Error> {
+        let repository = Self::locate(fetcher, url, access, Intent::Pull)?;
+        let known = fetcher.oci.repositories.get((repository.url.clone(), repository.access.clone()), Arc::default);
+        Ok(Self { known, ..repository })
+    }
+
+    /// One that no Flux source declares. It shares neither tokens nor answers with the rest of the run.
+    pub fn named_by_user(fetcher: &'f Fetcher, url: &str, intent: Intent) -> Result<Self, Error> {
+        let mut repository = Self::locate(fetcher, url, &Access::default(), intent)?;
+        let home = http::parse_url(&format!("http://{}", repository.host))?;
+        repository.is_local = !repository.access.insecure && http::is_loopback(&home);
+        repository.access.insecure |= repository.is_local;
+        Ok(repository)
+    }
+
+    fn locate(fetcher: &'f Fetcher, url: &str, access: &Access, intent: Intent) -> Result<Self, Error> {
         let path = url.strip_prefix("oci://").ok_or_else(|| Error::invalid(url, "the URL must start with oci://"))?;
         let (mut host, mut name) = split_host(url, path)?;
         if matches!(host.as_str(), "docker.io" | "index.docker.io") && !name.contains('/') {
             name.insert_str(0, "library/");
         }
         let mut access = access.clone();
-        if let Some(mirrored) = mirror::rewrite(&fetcher.settings.mirrors, &format!("oci://{host}/{name}")) {
+        if intent != Intent::Push
+            && let Some(mirrored) = mirror::rewrite(&fetcher.settings.mirrors, &format!("oci://{host}/{name}"))
+        {
             let (scheme, path) = mirrored.split_once("://").unwrap_or_default();
             (host, name) = split_host(&mirrored, path)?;
             access = Access { insecure: scheme == "http", ..Access::default() };
@@ -69,8 +97,7 @@ impl<'f> Repository<'f> {
         if matches!(host.as_str(), "docker.io" | "index.docker.io") {
             host = DOCKER_HUB.into();
         }
-        let known = fetcher.oci.repositories.get((url.clone(), access.clone()), Arc::default);
-        Ok(Self { url, fetcher, host, name, access, known })
+        Ok(Self { url, fetcher, host, name, access, intent, is_local: false, known: Arc::default() })
     }
 
     pub fn manifest(&self, reference: &str) -> Result<Manifest, Error> {
@@ -94,14 +121,28 @@ impl<'f> Repository<'f> {
         })
     }
 
+    /// The manifest itself, or if it is an index, the entry that Flux would take.
+    pub fn image(&self, manifest: &Manifest) -> Result<Manifest, Error> {
+        let Some(children) = manifest.content["manifests"].as_list() else { return Ok(manifest.clone()) };
+        let child = children.iter().find(|child| is_default_platform(&child["platform"]));
+        let child = child.ok_or_else(|| Error::invalid(&self.url, "its index has no entry for linux/amd64"))?;
+        self.manifest(child["digest"].text())
+    }
+
     pub fn blob(&self, digest: &str) -> Result<Bytes, Error> {
-        if !digest::is_valid(digest) {
-            return Err(Error::corrupt(&self.url, "its manifest gives a layer no valid digest"));
-        }
-        self.fetcher.blob(digest, || {
-            let reply = self.get(&format!("blobs/{digest}"), "*/*", &format!("it lacks the layer {digest}"))?;
-            digest::verify(&self.url, &reply.body, digest).map(|()| reply.body)
-        })
+        self.fetcher.blob(self.checked(digest)?, || self.download_blob(digest))
+    }
+
+    /// Passes the cache by.
+    pub fn download_blob(&self, digest: &str) -> Result<Bytes, Error> {
+        let path = format!("blobs/{}", self.checked(digest)?);
+        let reply = self.get(&path, "*/*", &format!("it lacks the layer {digest}"))?;
+        digest::verify(&self.url, &reply.body, digest).map(|()| reply.body)
+    }
+
+    fn checked<'d>(&self, digest: &'d str) -> Result<&'d str, Error> {
+        let valid = Some(digest).filter(|digest| digest::is_valid(digest));
+        valid.ok_or_else(|| Error::corrupt(&self.url, "its manifest gives a layer no valid digest"))
     }
 
     pub fn tags(&self) -> Result<Arc<[String]>, Error> {
@@ -129,9 +170,18 @@ impl<'f> Repository<'f> {
     }
 
     fn get(&self, path: &str, accept: &str, if_absent: &str) -> Result<Reply, Error> {
+        let outcome = self.ask(path, |url| self.send(Call::get(url).header("accept", accept))?.successful());
+        outcome.map_err(|error| match error.kind {
+            ErrorKind::NotFound => Error::not_found(&self.url, if_absent),
+            _ => error,
+        })
+    }
+
+    /// Gives `exchange` the URL of `path`, under each scheme that the registry might speak.
+    pub(super) fn ask<T>(&self, path: &str, exchange: impl Fn(Url) -> Result<T, Error>) -> Result<T, Error> {
         let attempt = |scheme: &'static str| {
             let url = http::parse_url(&format!("{scheme}://{}/v2/{}/{path}", self.host, self.name))?;
-            let reply = self.send(Call::get(url).header("accept", accept))?.successful()?;
+            let reply = exchange(url)?;
             _ = self.known.scheme.set(scheme);
             Ok(reply)
         };
@@ -142,14 +192,11 @@ impl<'f> Repository<'f> {
                 .map_err(|second| if is_unreachable(&second) && *other == "http" { first } else { second }),
             None => Err(first),
         });
-        outcome.map_err(|error| match error.kind {
-            ErrorKind::NotFound => Error::not_found(&self.url, if_absent),
-            _ => Error { url: self.url.clone(), ..error }.if_refused(|| self.login_hint()),
-        })
+        outcome.map_err(|error| Error { url: self.url.clone(), ..error }.if_refused(|| self.login_hint()))
     }
 
     /// Answers a challenge and sends the call again. That also renews a token that has expired.
-    fn send(&self, call: Call) -> Result<Reply, Error> {
+    pub(super) fn send(&self, call: Call) -> Result<Reply, Error> {
         let home = http::parse_url(&format!("{}://{}", call.url.scheme(), self.host))?;
         let is_secure = self.access.insecure || home.scheme() == "https";
         if !is_secure || !http::is_same_server(&home, &call.url) {
@@ -170,10 +217,18 @@ impl<'f> Repository<'f> {
     }
 }
 
+/// Flux's client takes this platform from an index, wherever it runs.
+fn is_default_platform(platform: &Value) -> bool {
+    platform.is_null() || (platform["os"].text(), platform["architecture"].text()) == ("linux", "amd64")
+}
+
+pub fn is_host(text: &str) -> bool {
+    text.contains(['.', ':']) || text == "localhost"
+}
+
 /// As in Docker's names, a first part that does not look like a host belongs to Docker Hub.
-fn split_host(url: &str, path: &str) -> Result<(String, String), Error> {
-    let is_host = |(first, _): &(&str, &str)| first.contains(['.', ':']) || *first == "localhost";
-    let (host, name) = path.split_once('/').filter(is_host).unwrap_or(("docker.io", path));
+pub fn split_host(url: &str, path: &str) -> Result<(String, String), Error> {
+    let (host, name) = path.split_once('/').filter(|(first, _)| is_host(first)).unwrap_or(("docker.io", path));
     let is_word = |word: &str| {
         word.starts_with(|first: char| first.is_ascii_alphanumeric())
             && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'_' | b'-'))
@@ -189,7 +244,7 @@ fn split_host(url: &str, path: &str) -> Result<(String, String), Error> {
     }
 }
 
-fn is_tag(text: &str) -> bool {
+pub fn is_tag(text: &str) -> bool {
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
     (1..=128).contains(&text.len()) && !text.starts_with(['.', '-']) && text.bytes().all(is_allowed)
 }

@@ -14,6 +14,7 @@
 //! # Ok::<(), forelook_source::Error>(())
 //! ```
 
+mod push;
 mod server;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -46,8 +47,8 @@ pub fn chart_archive(name: &str, version: &str, files: &[(&str, &str)]) -> Vec<u
     archive(&files.iter().map(|(path, content)| (format!("{name}/{path}"), content)).collect::<Vec<_>>())
 }
 
-/// A Helm repository at `/helm` and an OCI registry, with no login. Clones share their content, which may be added to
-/// while it is served.
+/// A Helm repository at `/helm` and an OCI registry that takes pushes, with no login. Clones share their content, which
+/// may be added to while it is served.
 #[derive(Clone, Default)]
 pub struct Registry(Arc<Mutex<Content>>);
 
@@ -89,7 +90,8 @@ impl Registry {
             let response = Response::ok(manifest).header("docker-content-digest", &digest);
             self.add_file(&format!("/v2/{repository}/manifests/{reference}"), response);
         }
-        lock(&self.0).tags.entry(format!("/v2/{repository}/tags/list")).or_default().insert(tag.into());
+        let name = (tag != digest).then(|| tag.into());
+        lock(&self.0).tags.entry(format!("/v2/{repository}/tags/list")).or_default().extend(name);
         digest
     }
 
@@ -112,6 +114,9 @@ impl Registry {
     pub fn answer(&self, request: &Received) -> Response {
         let delay = lock(&self.0).delay;
         std::thread::sleep(delay);
+        if matches!(request.method.as_str(), "POST" | "PUT") {
+            return self.accept_push(request);
+        }
         let content = lock(&self.0);
         if let Some(response) = content.files.get(&request.path) {
             response.clone()

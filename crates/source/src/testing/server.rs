@@ -161,6 +161,7 @@ impl Shared {
             let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
             let head = format!("HTTP/1.1 {status} -\r\ncontent-length: {}\r\n{headers}\r\n", body.len());
             let sent = if is_cut_short { &body[..body.len() / 2] } else { &body };
+            let sent = if request.method == "HEAD" { &[] } else { sent };
             stream.get_mut().write_all(&[head.as_bytes(), sent].concat())?;
             stream.get_mut().flush()?;
             if is_cut_short {

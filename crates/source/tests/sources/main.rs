@@ -2,6 +2,7 @@
 
 mod artifact;
 mod bucket;
+mod bundle;
 mod cache;
 mod flux;
 mod generate;

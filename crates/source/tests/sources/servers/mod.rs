@@ -1,5 +1,6 @@
 //! Tests against real servers. `scripts/test-with-servers` installs the programs and runs them.
 
+mod bundle;
 mod git_http;
 mod git_ssh;
 mod registry;

@@ -4,10 +4,10 @@ use forelook_source::{Access, ErrorKind, Request, Tls};
 use super::*;
 
 /// The user `me` with the password `hunter2`.
-const PASSWORDS: &str = "me:$2b$04$forelookforelookforelu/P1qy6X0UyKXG2Cpvuab3XZ5yHIbXEW";
+pub const PASSWORDS: &str = "me:$2b$04$forelookforelookforelu/P1qy6X0UyKXG2Cpvuab3XZ5yHIbXEW";
 
 /// Starts the registry on the test's storage, with more lines of configuration. Gives its host.
-fn start(home: &Home, more: &str) -> (Daemon, String) {
+pub fn start(home: &Home, more: &str) -> (Daemon, String) {
     let [port] = free_ports();
     home.write(
         "registry.yml",
