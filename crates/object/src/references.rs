@@ -1,38 +1,32 @@
 //! The objects that an object names, and where a workload keeps its pods.
 
+mod table;
+
 use forelook_yaml::Value;
+use table::{Form, Rule};
 
-use crate::ObjectId;
+use crate::{ObjectId, value_at};
 
-const FLUX_SOURCES: &str = "source.toolkit.fluxcd.io";
+/// A field that names another object. The values are those inside the referring object, or null.
+#[derive(Debug, Clone, Copy)]
+pub struct Reference<'v> {
+    pub group: &'v str,
+    /// Empty if it is not known.
+    pub version: &'v str,
+    pub kind: &'v str,
+    pub name: &'v Value,
+    /// The map around the name, if the reference is one. It may state a `namespace` or a `port`.
+    pub holder: &'v Value,
+    /// The object runs with the target, or is built from it.
+    pub is_input: bool,
+}
 
-/// The kind of the target, and the path to its name. A path passes through lists.
-const POD_REFERENCES: &[(&str, &str)] = &[
-    ("ConfigMap", "volumes.configMap.name"),
-    ("ConfigMap", "volumes.projected.sources.configMap.name"),
-    ("PersistentVolumeClaim", "volumes.persistentVolumeClaim.claimName"),
-    ("Secret", "volumes.secret.secretName"),
-    ("Secret", "volumes.projected.sources.secret.name"),
-    ("Secret", "imagePullSecrets.name"),
-    ("ServiceAccount", "serviceAccountName"),
-];
-
-const CONTAINER_REFERENCES: &[(&str, &str)] = &[
-    ("ConfigMap", "env.valueFrom.configMapKeyRef.name"),
-    ("ConfigMap", "envFrom.configMapRef.name"),
-    ("Secret", "env.valueFrom.secretKeyRef.name"),
-    ("Secret", "envFrom.secretRef.name"),
-];
-
-/// The kind that refers, the target's group, and the path to a map of `kind`, `name` and perhaps `namespace`.
-const TYPED_REFERENCES: &[(&str, &str, &str)] = &[
-    ("HelmChart", FLUX_SOURCES, "spec.sourceRef"),
-    ("HelmRelease", FLUX_SOURCES, "spec.chart.spec.sourceRef"),
-    ("HelmRelease", FLUX_SOURCES, "spec.chartRef"),
-    ("HelmRelease", "", "spec.valuesFrom"),
-    ("Kustomization", FLUX_SOURCES, "spec.sourceRef"),
-    ("Kustomization", "", "spec.postBuild.substituteFrom"),
-];
+impl<'v> Reference<'v> {
+    /// The namespace that the reference states, or else `own`.
+    pub fn namespace_or(&self, own: &'v str) -> &'v str {
+        self.holder["namespace"].as_str().filter(|stated| !stated.is_empty()).unwrap_or(own)
+    }
+}
 
 /// Where a kind keeps the template of its pods.
 pub fn pod_template_path(kind: &str) -> Option<&'static str> {
@@ -45,34 +39,69 @@ pub fn pod_template_path(kind: &str) -> Option<&'static str> {
     }
 }
 
+/// A Pod itself, or the template of a workload's pods.
+pub fn pod_of(object: &Value) -> Option<&Value> {
+    let kind = object["kind"].text();
+    if kind == "Pod" { Some(object) } else { pod_template_path(kind).map(|at| value_at(object, at)) }
+}
+
 /// What a workload's pods use, or what a Flux object is built from, in order of identity.
 pub fn references(object: &Value) -> Vec<ObjectId> {
-    let (kind, namespace) = (object["kind"].text(), object["metadata"]["namespace"].text());
-    let mut found = Vec::new();
-    let mut collect_names = |within: &Value, table: &[(&str, &str)]| {
-        for (kind, path) in table {
-            each_at(within, path, &mut |name| found.push(ObjectId::new("", kind, namespace, name.text())));
-        }
-    };
-    let pod = if kind == "Pod" { Some(object) } else { pod_template_path(kind).map(|at| crate::value_at(object, at)) };
-    if let Some(spec) = pod.map(|pod| &pod["spec"]) {
-        collect_names(spec, POD_REFERENCES);
-        for container in spec["initContainers"].items().iter().chain(spec["containers"].items()) {
-            collect_names(container, CONTAINER_REFERENCES);
-        }
-    }
-    for (_, group, path) in TYPED_REFERENCES.iter().filter(|row| row.0 == kind) {
-        each_at(object, path, &mut |target| {
-            let namespace = target["namespace"].as_str().filter(|stated| !stated.is_empty()).unwrap_or(namespace);
-            found.push(ObjectId::new(group, target["kind"].text(), namespace, target["name"].text()));
-        });
-    }
+    let own = object["metadata"]["namespace"].text();
+    let inputs = all_references(object).into_iter().filter(|it| it.is_input);
+    let mut found: Vec<_> =
+        inputs.map(|it| ObjectId::new(it.group, it.kind, it.namespace_or(own), it.name.text())).collect();
     found.sort();
     found.dedup();
     found
 }
 
-fn each_at(value: &Value, dotted: &str, visit: &mut impl FnMut(&Value)) {
+/// Every field that is known to name another object, but for those that name a Namespace.
+pub fn all_references(object: &Value) -> Vec<Reference<'_>> {
+    let mut found = Vec::new();
+    let mut follow = |within, rules: &[Rule], is_input| {
+        for rule in rules {
+            each_at(within, rule.0, &mut |value| read(value, rule, is_input, &mut found));
+        }
+    };
+    if let Some(spec) = pod_of(object).map(|pod| &pod["spec"]) {
+        follow(spec, table::POD.inputs, true);
+        follow(spec, table::POD.others, false);
+        for (list, is_input) in [("initContainers", true), ("containers", true), ("ephemeralContainers", false)] {
+            spec[list].items().iter().for_each(|container| follow(container, table::CONTAINER, is_input));
+        }
+    }
+    let rules = table::of_kind(object["kind"].text());
+    follow(object, rules.inputs, true);
+    follow(object, rules.others, false);
+    found
+}
+
+fn read<'v>(value: &'v Value, &(_, form, target): &Rule, is_input: bool, found: &mut Vec<Reference<'v>>) {
+    let (api_version, kind) = target.rsplit_once('/').unwrap_or_default();
+    let split = |api_version: &'v str| api_version.split_once('/').unwrap_or(("", api_version));
+    let (group, version) = split(api_version);
+    let plain = Reference { group, version, kind, name: value, holder: &Value::Null, is_input };
+    let kind = value["kind"].as_str().unwrap_or(kind);
+    let kinded = Reference { kind, name: &value["name"], holder: value, ..plain };
+    match form {
+        Form::Name => found.push(plain),
+        // The other subjects of a binding are no objects.
+        Form::Kinded if plain.kind == "ServiceAccount" && kind != plain.kind => {}
+        Form::Kinded => found.push(kinded),
+        Form::Typed => {
+            let other_group = value["group"].as_str().filter(|stated| *stated != group).map(|stated| (stated, ""));
+            let (group, version) = value["apiVersion"].as_str().map(split).or(other_group).unwrap_or((group, version));
+            found.push(Reference { group, version, ..kinded });
+        }
+        Form::Granted(resource) if value["resources"].items().iter().any(|listed| listed.text() == resource) => {
+            found.extend(value["resourceNames"].items().iter().map(|name| Reference { name, ..plain }));
+        }
+        Form::Granted(_) => {}
+    }
+}
+
+fn each_at<'v>(value: &'v Value, dotted: &str, visit: &mut impl FnMut(&'v Value)) {
     match value {
         Value::Null => {}
         Value::List(items) => items.iter().for_each(|item| each_at(item, dotted, visit)),

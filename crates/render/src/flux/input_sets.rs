@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use forelook_object::{Failure, ObjectId};
+use forelook_object::{Failure, ObjectId, selects};
 use forelook_yaml::{Map, Value};
 
 use super::kinds::{self, OPERATOR};
-use super::providers::{self, PROVIDER, checksum, selects};
+use super::providers::{self, PROVIDER, checksum};
 use crate::failure;
 use crate::graph::inputs::{Inputs, Need};
 
