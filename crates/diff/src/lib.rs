@@ -19,14 +19,14 @@ mod mask;
 mod options;
 mod report;
 mod rules;
-mod sequence;
+pub mod sequence;
 
-pub use align::counterparts;
+pub use align::{content_hash, counterparts};
 pub use compare::normalise::{fold_string_data, settle_scalars};
 pub use compare::{Cluster, Observed, compare};
 pub use fields::{Edit, FieldChange, field_changes};
-pub use format::{AnnotationLevel, Format, Style, github_annotation, terminal_safe};
+pub use format::{AnnotationLevel, Format, Style, github_annotation, line_origins, terminal_safe, unified_lines};
 pub use mask::{Masked, mask, public_id};
 pub use options::{Context, DEFAULT_STRIP_ATTRS, IgnoredField, Options, ProducerFilter, Resolved, Warning};
 pub use report::{Consequence, ConsequenceKind, Outcome, Report, Severity, Verdict};
-pub use rules::reason_passed_over;
+pub use rules::{holds_data, reason_passed_over};
