@@ -5,6 +5,7 @@ mod build;
 mod cache;
 mod diff;
 mod example;
+mod for_apply;
 mod kustomize;
 mod plan;
 mod project;

@@ -127,7 +127,8 @@ pub enum Purpose {
     Compare,
     /// Objects are checked, so secrets are traced to keep them out of what is said.
     Check,
-    /// Objects are compared with a cluster's, so secrets are traced, and so are stand-ins and placeholders.
+    /// Objects are compared with a cluster's or stored for one, so secrets are traced, and so are stand-ins and
+    /// placeholders.
     Plan,
     Inspect,
 }

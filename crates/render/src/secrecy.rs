@@ -144,7 +144,7 @@ pub fn mark(objects: &mut [Object], again: Option<&[Object]>) {
 }
 
 /// The object's identity, unless a secret went into that.
-pub(crate) fn public_id(object: &Object) -> ObjectId {
+pub fn public_id(object: &Object) -> ObjectId {
     let id = ObjectId::of(&object.value);
     match &object.secrecy {
         Secrecy::None => id,

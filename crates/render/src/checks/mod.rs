@@ -124,7 +124,7 @@ impl<'r> Checker<'r> {
 }
 
 /// The `kubeConfig` by which it applies to another cluster, and the namespace that it is resolved in.
-pub(crate) fn target_cluster(producer: &Producer) -> Option<(&Value, &str)> {
+pub fn target_cluster(producer: &Producer) -> Option<(&Value, &str)> {
     Some((producer.declaration.value["spec"].get("kubeConfig")?, &producer.id.namespace))
 }
 
@@ -133,7 +133,7 @@ fn all_objects(rendering: &Rendering) -> impl Iterator<Item = (&Producer, &Objec
 }
 
 /// Hooks, a chart's CRDs and what is applied only if absent can be shared.
-fn wants_sole_ownership(object: &Object) -> bool {
+pub fn wants_sole_ownership(object: &Object) -> bool {
     let policy = object.value["metadata"]["annotations"]["kustomize.toolkit.fluxcd.io/ssa"].text().to_lowercase();
     object.role == Role::Applied && !matches!(policy.as_str(), "ifnotpresent" | "ignore")
 }

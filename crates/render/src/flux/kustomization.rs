@@ -15,7 +15,7 @@ use super::substitute::{self, Variables};
 use super::{check_identity, entry, kustomization_file, sops};
 use crate::graph::inputs::{Inputs, Need};
 use crate::graph::run::{Context, Draft, Footprint, Undefined};
-use crate::{Warning, discovery, failure};
+use crate::{Purpose, Warning, discovery, failure};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Build {
@@ -225,7 +225,8 @@ fn plan_variables(
     variables.values = entries.into_iter().collect();
     // The cluster has variables, and so a pass, even if none can be named here.
     variables.is_incomplete |= may_have_more && variables.values.is_empty();
-    variables.marks_unknown = may_have_more && inputs.renderer.live.is_some();
+    variables.marks_unknown = may_have_more && inputs.renderer.purpose == Purpose::Plan;
+    variables.keeps_placeholders = inputs.renderer.purpose == Purpose::Plan;
     let has_pass =
         !variables.values.is_empty() || variables.is_incomplete || post_build["substituteStrategy"].text() == "Always";
     Ok((has_pass.then_some(variables), may_have_more))

@@ -26,12 +26,13 @@ mod substitute;
 pub(crate) mod value_origins;
 mod values;
 
-use forelook_object::{Failure, ObjectId};
+use forelook_object::{Failure, Object, ObjectId};
 use forelook_source::Request;
 use forelook_yaml::{Map, Value};
 
 use crate::graph::inputs::Inputs;
 use crate::graph::run::{Context, Draft};
+use crate::{Purpose, secrecy};
 use kinds::ProducerKind;
 use source::Source;
 
@@ -48,6 +49,8 @@ pub(crate) struct Expansion {
     objects: Vec<Value>,
     /// What the floating references of its inputs resolved to.
     resolved: Vec<String>,
+    /// The objects with other placeholders, if those are traced and there are any. Empty if that failed.
+    rerolled: Option<Vec<Value>>,
 }
 
 impl Task {
@@ -55,9 +58,16 @@ impl Task {
         let spec = &declaration["spec"];
         Ok(match ProducerKind::of(id) {
             Some(ProducerKind::HelmRelease) => Self::Release(Box::new(release::ReleaseTask::plan(id, spec, inputs)?)),
-            Some(ProducerKind::ResourceSet) => Self::Expanded(resource_set::expand(id, declaration, inputs)?),
+            Some(ProducerKind::ResourceSet) => {
+                let expansion = resource_set::expand(id, declaration, inputs)?;
+                let other = secrecy::with_other_placeholders(declaration);
+                let rerolled = other
+                    .filter(|_| inputs.renderer.purpose == Purpose::Plan)
+                    .map(|other| resource_set::expand(id, &other, inputs).unwrap_or_default().objects);
+                Self::Expanded(Expansion { rerolled, ..expansion })
+            }
             Some(ProducerKind::FluxInstance) => {
-                Self::Expanded(Expansion { objects: instance::expand(id, spec)?, resolved: Vec::new() })
+                Self::Expanded(Expansion { objects: instance::expand(id, spec)?, ..Expansion::default() })
             }
             Some(ProducerKind::Kustomization) | None => {
                 Self::Build(Box::new(kustomization::Build::plan(id, spec, inputs)?))
@@ -69,9 +79,12 @@ impl Task {
         match self {
             Self::Build(build) => build.run(context),
             Self::Release(release) => release.run(context),
-            Self::Expanded(Expansion { objects, resolved }) => {
+            Self::Expanded(Expansion { objects, resolved, rerolled }) => {
                 context.resolved.extend(resolved.iter().cloned());
-                Ok(Draft { objects: objects.iter().cloned().map(Into::into).collect(), ..Draft::default() })
+                let as_objects = |values: &[Value]| Vec::from_iter(values.iter().cloned().map(Object::from));
+                let mut objects = as_objects(objects);
+                rerolled.iter().for_each(|again| secrecy::mark_unknown(&mut objects, Some(&as_objects(again))));
+                Ok(Draft { objects, ..Draft::default() })
             }
         }
     }

@@ -116,7 +116,9 @@ impl ReleaseTask {
                 let (used_network, has_looked_up) = (host.used_network.get(), host.has_found.get());
                 context.has_looked_up = has_looked_up;
                 let rendered = rendered.map_err(|failure| self.chart.locate(failure, context))?;
-                key.filter(|_| !used_network && !has_looked_up).inspect(|key| rendered.put(renderer, key));
+                // The cache would lose which fields are unknown.
+                let is_known = rendered.objects.iter().all(|object| object.rerolled.is_none());
+                key.filter(|_| !used_network && !has_looked_up && is_known).inspect(|key| rendered.put(renderer, key));
                 rendered
             }
         };
@@ -198,7 +200,8 @@ impl ReleaseTask {
             rendered.manifests.iter_mut().for_each(read_as_post_rendered);
         }
         let wants_hooks = !kinds::is_true(&self.spec["install"]["disableHooks"]);
-        let hooks: Vec<Manifest> = rendered.hooks.into_iter().filter(|hook| wants_hooks && !hook.is_test()).collect();
+        let (tests, mut hooks): (Vec<_>, Vec<_>) = rendered.hooks.into_iter().partition(Manifest::is_test);
+        hooks.retain(|_| wants_hooks);
         let default_strategy = if self.profile.post_renders_hooks { "combined" } else { "nohooks" };
         let groups = match kinds::text_or(&self.spec["postRenderStrategy"], default_strategy) {
             "combined" => vec![(rendered.manifests.into_iter().chain(hooks).collect(), true)],
@@ -231,6 +234,11 @@ impl ReleaseTask {
                 let is_hook = !value["metadata"]["annotations"]["helm.sh/hook"].is_null();
                 Object { role: if is_hook { Role::Hook } else { Role::Applied }, ..value.into() }
             }));
+        }
+        // Where objects are stored, tests are counted among what is left out.
+        if context.renderer.purpose == Purpose::Plan && context.renderer.live.is_none() {
+            let tests = tests.into_iter().filter_map(|test| test.object).filter(|test| test.as_map().is_some());
+            objects.extend(tests.map(|test| Object { role: Role::Hook, ..test.into() }));
         }
         Ok(objects)
     }

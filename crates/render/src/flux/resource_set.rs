@@ -87,7 +87,7 @@ pub(super) fn expand(id: &ObjectId, declaration: &Value, inputs: &mut Inputs) ->
         kinds::set_common_metadata(object, spec);
         kinds::set_metadata(object, "labels", &labels);
     }
-    Ok(Expansion { objects, resolved })
+    Ok(Expansion { objects, resolved, rerolled: None })
 }
 
 /// The name and text of each template in a spec or a step.

@@ -13,6 +13,8 @@ pub(crate) struct Variables {
     pub is_incomplete: bool,
     /// The cluster may have more, and the result is compared with it, so an undefined one becomes a placeholder.
     pub marks_unknown: bool,
+    /// No operator changes a value that holds a placeholder, since what is left might pass for a real value.
+    pub keeps_placeholders: bool,
 }
 
 pub(crate) fn is_valid_name(name: &str) -> bool {
@@ -122,6 +124,9 @@ impl<'a> Expander<'a> {
             }
         }
         let value = value.unwrap_or_default();
+        if self.variables.keeps_placeholders && crate::secrecy::placeholders_in(value).next().is_some() {
+            return Ok(value.into());
+        }
         if wants_length { Ok(value.len().to_string()) } else { operate(operator, value, &arguments) }
     }
 
@@ -212,6 +217,7 @@ mod tests {
     fn variables(is_incomplete: bool) -> Variables {
         Variables {
             marks_unknown: false,
+            keeps_placeholders: false,
             values: Map::from([("v", "a/b.c/b".into()), ("empty", "".into()), ("n", "3".into())]),
             is_incomplete,
         }

@@ -7,7 +7,7 @@ use forelook_yaml::{Map, Value};
 use super::kinds;
 use crate::graph::inputs::{Inputs, Need};
 use crate::secrecy::{is_placeholder, placeholder};
-use crate::{failure, live};
+use crate::{Purpose, failure, live};
 
 /// The values, and whether some that the cluster has are missing from them.
 pub(super) fn compose(id: &ObjectId, spec: &Value, inputs: &mut Inputs) -> Result<(Map, bool), Failure> {
@@ -20,7 +20,7 @@ pub(super) fn compose(id: &ObjectId, spec: &Value, inputs: &mut Inputs) -> Resul
         let data = inputs.data(&source, need);
         let mut text = match (data.as_ref().and_then(|data| data.entries.get(key)), &data) {
             (Some(value), _) => value.text().to_owned(),
-            (None, Some(data)) if data.is_open && inputs.renderer.live.is_some() => placeholder(key),
+            (None, Some(data)) if data.is_open && inputs.renderer.purpose == Purpose::Plan => placeholder(key),
             (None, _) if need == Need::Optional => continue,
             (None, Some(data)) if data.is_open => placeholder(key),
             (None, Some(_)) => {

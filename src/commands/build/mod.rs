@@ -1,5 +1,8 @@
 //! `forelook build`: the objects that Flux, or tazuna, would apply.
 
+mod flaws;
+mod for_apply;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -15,6 +18,7 @@ use forelook_yaml::Value;
 use forelook_yaml::json::{self, Format as JsonFormat};
 use rayon::prelude::*;
 
+use self::for_apply::{ApplyOptions, Input};
 use crate::flux::{Baseline, Depth, FluxOptions, LogLevel, Producers, Project, Selector, problems};
 use crate::output;
 use crate::project::{self, ProjectOptions};
@@ -57,6 +61,9 @@ pub struct Args {
     show_secret_vars: bool,
 
     #[command(flatten)]
+    apply: ApplyOptions,
+
+    #[command(flatten)]
     project: ProjectOptions,
 
     #[command(flatten)]
@@ -86,12 +93,26 @@ fn build_repository(args: &Args) -> anyhow::Result<ExitCode> {
     if args.selector.producers == Producers::Images {
         bail!("images are listed by `forelook get images`");
     }
-    let project = Project::open(&args.flux, Purpose::Print, Baseline::IfNamed)?;
+    // What a base would pass over, an upload would withdraw.
+    let baseline = if args.apply.for_apply { Baseline::Never } else { Baseline::IfNamed };
+    let project = Project::open(&args.flux, args.purpose(), baseline)?;
+    if args.apply.for_apply && project.has_several_clusters() && args.output_dir.is_none() {
+        let entries = project.entries().concat().join(", ");
+        bail!("--for-apply prints one cluster, and there are {entries}; choose with --cluster, or use --output-dir");
+    }
     let filter = args.selector.filter(&args.flux);
     let clusters = project.render(&filter, Depth::Objects)?;
     let code = problems::report(&project, &clusters, &filter);
     if code != ExitCode::SUCCESS && !args.keep_going {
         return Ok(code);
+    }
+    if args.apply.for_apply {
+        let inputs = clusters.iter().map(|cluster| {
+            let (all, warnings) = (&cluster.head.producers, &cluster.head.warnings);
+            let selected = cluster.selection(&filter).collect();
+            (cluster.name.as_str(), Input { prefix: project.prefix(cluster), all, selected, warnings })
+        });
+        return args.write_for_apply(&Vec::from_iter(inputs));
     }
     let mut listings = Vec::new();
     for cluster in &clusters {
@@ -115,9 +136,9 @@ fn build_project(args: &Args, file: &Path) -> anyhow::Result<ExitCode> {
         api_versions: args.flux.listed_api_versions().collect(),
         has_all_api_versions: false,
     };
-    let rendering = args.project.render(file, sources, Purpose::Print, &cluster)?;
+    let rendering = args.project.render(file, sources, args.purpose(), &cluster)?;
     let (mut objects, mut masked_count) = (Vec::new(), 0);
-    for producer in &rendering.producers {
+    for producer in rendering.producers.iter().filter(|_| !args.apply.for_apply) {
         for object in producer.objects.iter().filter(|object| args.prints(object.value["kind"].text())) {
             let masked = forelook_project::masked(object).filter(|_| !args.show_secret_vars);
             masked_count += usize::from(masked.is_some());
@@ -137,6 +158,11 @@ fn build_project(args: &Args, file: &Path) -> anyhow::Result<ExitCode> {
     if *log_level >= LogLevel::Info {
         project::print_assumptions(&rendering);
     }
+    if !has_failed && args.apply.for_apply {
+        let all = &rendering.producers;
+        let input = Input { prefix: String::new(), all, selected: all.iter().collect(), warnings: &[] };
+        return args.write_for_apply(&[("", input)]);
+    }
     if !has_failed || args.keep_going {
         args.write(&[("", objects.iter().map(|(producer, value)| (*producer, value)).collect())], false)?;
     }
@@ -144,6 +170,20 @@ fn build_project(args: &Args, file: &Path) -> anyhow::Result<ExitCode> {
 }
 
 impl Args {
+    fn purpose(&self) -> Purpose {
+        if self.apply.for_apply { Purpose::Plan } else { Purpose::Print }
+    }
+
+    /// Writes every cluster or none.
+    fn write_for_apply(&self, clusters: &[(&str, Input)]) -> anyhow::Result<ExitCode> {
+        let sifted = Vec::from_iter(clusters.iter().map(|(name, input)| Some((*name, self.apply.sift(input, self)?))));
+        let Some(sifted) = sifted.into_iter().collect::<Option<Vec<_>>>() else { return Ok(ExitCode::FAILURE) };
+        let listings =
+            sifted.iter().map(|(name, objects)| (*name, objects.iter().map(|(id, value)| (*id, value)).collect()));
+        self.write(&Vec::from_iter(listings), clusters.len() > 1)?;
+        Ok(ExitCode::SUCCESS)
+    }
+
     fn write(&self, listings: &[Listing], names_clusters: bool) -> anyhow::Result<()> {
         match (&self.output_dir, self.format) {
             (Some(directory), format) => write_files(directory, format, listings, names_clusters),
@@ -154,11 +194,9 @@ impl Args {
 
     fn prints(&self, kind: &str) -> bool {
         let is_in = |kinds: &[String]| kinds.iter().any(|listed| listed == kind);
-        let is_skipped = self
-            .flux
-            .skip_kinds
-            .as_deref()
-            .map_or(self.only_kinds.is_empty() && DEFAULT_SKIPPED_KINDS.contains(&kind), is_in);
+        let has_defaults = self.only_kinds.is_empty() && !self.apply.for_apply;
+        let is_skipped =
+            self.flux.skip_kinds.as_deref().map_or(has_defaults && DEFAULT_SKIPPED_KINDS.contains(&kind), is_in);
         !is_skipped && (self.only_kinds.is_empty() || is_in(&self.only_kinds))
     }
 }
