@@ -75,6 +75,10 @@ impl Checkout {
         Ok(commit.subtree(&self.prefix))
     }
 
+    pub fn has_commit(&self) -> bool {
+        self.git.as_ref().is_some_and(|git| git.resolve("HEAD").is_some())
+    }
+
     pub fn remotes(&self) -> Vec<String> {
         self.git.iter().flat_map(Repository::remotes).flat_map(|(_, urls)| urls).collect()
     }

@@ -103,6 +103,11 @@ pub struct FluxOptions {
 }
 
 impl FluxOptions {
+    pub fn names_base(&self) -> bool {
+        self.base.as_ref().is_some_and(|it| !it.is_empty())
+            || self.path_orig.as_ref().is_some_and(|it| !it.as_os_str().is_empty())
+    }
+
     pub fn listed_api_versions(&self) -> impl Iterator<Item = String> {
         let apis = self.api_versions.iter().flat_map(|list| list.split([',', ' ', '\t']));
         apis.filter(|api| !api.is_empty()).map(String::from)

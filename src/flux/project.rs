@@ -22,6 +22,8 @@ use super::{base, progress, supply};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Baseline {
     IfNamed,
+    /// The default base serves if it can be had, and then has no say in the settings or the clusters.
+    IfFound,
     Always,
     Never,
 }
@@ -82,10 +84,14 @@ impl<'o> Project<'o> {
         let mut warnings = Vec::new();
         let mut head = Revision::new(checkout.files.clone(), checkout.remotes());
         let sources = Sources::new(source_settings.clone());
-        let base = open_base(options, &checkout, &mut head, baseline, &sources, &mut warnings)?;
+        let is_implied = baseline == Baseline::IfFound && !options.names_base();
+        let base = match is_implied {
+            true => open_base(options, &checkout, &mut head, baseline, &sources, &mut Vec::new()).unwrap_or_default(),
+            false => open_base(options, &checkout, &mut head, baseline, &sources, &mut warnings)?,
+        };
 
         let own_settings = Settings::read(&checkout.files)?;
-        let settings = match &base {
+        let settings = match base.as_ref().filter(|_| !is_implied) {
             None => own_settings.unwrap_or_default(),
             Some(base) => {
                 // The change may be the one that mends them.
@@ -101,7 +107,8 @@ impl<'o> Project<'o> {
             }
         };
         source_settings.mirrors.extend(settings.mirrors()?);
-        let clusters = find_clusters(options, &settings, &checkout, base.as_ref())?;
+        let mut clusters = find_clusters(options, &settings, &checkout, base.as_ref())?;
+        clusters.retain(|cluster| !is_implied || cluster.head.is_some());
 
         for replacement in &options.local_sources {
             let (name, directory) = replacement.split_once('=').context("--source takes NAME=DIR")?;

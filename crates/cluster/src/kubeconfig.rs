@@ -44,6 +44,9 @@ impl Connection {
         };
         let cluster = context.context.as_ref().map(|context| &context.cluster);
         let cluster = kubeconfig.clusters.iter().find(|named| Some(&named.name) == cluster);
+        if cluster.is_none() {
+            return Err(invalid("the kubeconfig does not have the cluster that it names".into()).in_context(&name));
+        }
         let names_proxy = cluster.and_then(|named| named.cluster.as_ref()?.proxy_url.as_ref()).is_some();
 
         kubeconfig.current_context = Some(name.clone());

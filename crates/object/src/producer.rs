@@ -73,6 +73,8 @@ pub struct Release {
     pub build: Str,
     /// Whether the chart is a directory of the repository, so that an edit need not change its version.
     pub is_local: bool,
+    /// Whether a first install is a server-side apply, as it is from Helm 4.
+    pub installs_server_side: bool,
     /// The values that the user sets, merged. They may hold secrets: show their paths only.
     pub values: Map,
     /// The paths in `values` that the chart never looked at. Worked out only when the chart differs between sides.

@@ -8,7 +8,7 @@ use crate::apply::{self, Applier, Type};
 use crate::findings;
 use crate::records::Record;
 use crate::release::Action;
-use crate::target::Target;
+use crate::target::{HELM_MARKS, Target, is_helm};
 use crate::unknown::Unknowns;
 
 /// All that an object's fate depends on.
@@ -45,17 +45,18 @@ impl Assessment {
 impl Case<'_> {
     pub fn assess(&self, dry_run: Option<&Value>) -> Assessment {
         let Target { object, id, .. } = self.target;
-        let (config, unknowns) = Unknowns::fill(&object.value, object.rerolled.as_ref(), self.live);
+        let (mut config, unknowns) = Unknowns::fill(&object.value, object.rerolled.as_ref(), self.live);
         let mut assessment =
             Assessment { unknown: [&self.target.unknown[..], &unknowns.filled].concat(), ..Assessment::default() };
         if self.target.is_hook() {
             return Assessment { before: self.live.cloned(), after: Some(config), ..assessment };
         }
-        let is_client_side = self.record.release.as_ref().is_some_and(|release| !release.is_server_side)
-            && self.target.producer.declaration.value["spec"]["upgrade"]["serverSideApply"].text() != "enabled";
-        let previous = is_client_side.then(|| self.record.applied.get(id).map_or(&Value::Null, |(_, object)| object));
+        self.keep_helms_marks(&mut config);
+        let is_server_side = self.is_server_side();
+        let recorded = || self.record.applied.get(id).map_or(&Value::Null, |(_, object)| object);
+        let previous = (!is_server_side && self.record.release.is_some()).then(recorded);
         let applier = Applier { manager: self.manager, previous };
-        let mut refusals = apply::problems(&config, self.of_type, applier);
+        let mut refusals = apply::problems(&config, self.of_type, is_server_side);
         match self.live {
             None => assessment.after = Some(apply::stripped(&config)),
             Some(live) => {
@@ -80,6 +81,45 @@ impl Case<'_> {
             false => assessment.body = Some(config),
         }
         assessment
+    }
+
+    fn managed_fields(&self) -> &[Value] {
+        self.live.map_or(&[], |live| live["metadata"]["managedFields"].items())
+    }
+
+    /// Only Helm patches from the client, and it goes on as it began.
+    fn is_server_side(&self) -> bool {
+        let producer = self.target.producer;
+        let own = self.managed_fields().iter().filter(|entry| entry["manager"].text() == self.manager);
+        let so_far = self.record.release.as_ref().map(|release| release.is_server_side);
+        let so_far = so_far.or(own.map(|entry| entry["operation"].text() == "Apply").max());
+        match (so_far, producer.declaration.value["spec"]["upgrade"]["serverSideApply"].text()) {
+            _ if producer.release.is_none() && !is_helm(self.manager) => true,
+            (None, _) => producer.release.as_ref().is_none_or(|release| release.installs_server_side),
+            (Some(_), "enabled") => true,
+            (Some(_), "disabled") => false,
+            (Some(so_far), _) => so_far,
+        }
+    }
+
+    /// Helm marks what it applies, which the output of `helm template` does not show.
+    fn keep_helms_marks(&self, config: &mut Value) {
+        let Some(live) = self.live.filter(|_| self.target.producer.release.is_none() && is_helm(self.manager)) else {
+            return;
+        };
+        for (field, key) in HELM_MARKS {
+            if let Some(mark) = live["metadata"][field].get(key) {
+                config.make_map().entry("metadata").make_map().entry(field).make_map().insert(key, mark.clone());
+            }
+        }
+    }
+
+    /// Who has applied the live object, if this manager never has.
+    pub fn other_applier(&self) -> Option<&str> {
+        let managers = self.managed_fields().iter().map(|entry| (entry["manager"].text(), entry["operation"].text()));
+        let is_applier = |(manager, operation): &(&str, &str)| *operation == "Apply" || is_helm(manager);
+        let is_own = |(manager, _): (&str, &str)| manager == self.manager || manager == "kubectl-client-side-apply";
+        managers.clone().find(is_applier).filter(|_| !managers.clone().any(is_own)).map(|(manager, _)| manager)
     }
 
     pub fn consequence(&self, kind: ConsequenceKind, predicate: &str, details: &[String]) -> Consequence {

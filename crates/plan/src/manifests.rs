@@ -20,6 +20,11 @@ pub fn read_manifests(file: &str, text: &str) -> Result<Producer, String> {
         for mut value in values.into_iter().filter(|value| !value.is_null()) {
             let metadata = &value["metadata"];
             let name = metadata.get("name").unwrap_or(&metadata["generateName"]);
+            if value["apiVersion"].text().starts_with("kustomize.config.k8s.io/")
+                || value.get("resources").is_some_and(|_| name.is_null())
+            {
+                return Err("it is a kustomization; pipe `forelook kustomize DIR` into `forelook plan -`".into());
+            }
             if [&value["apiVersion"], &value["kind"], name].iter().any(|field| field.text().is_empty()) {
                 return Err(format!("line {line}: an object needs an apiVersion, a kind and a name"));
             }

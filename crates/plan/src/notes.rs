@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use forelook_diff::{Consequence, ConsequenceKind, Observed, Warning};
 use forelook_object::ObjectId;
 
@@ -24,8 +25,20 @@ impl Notes {
 
     pub fn add_findings(&mut self, catalogue: &Catalogue, cases: &[Case], assessments: &[Assessment]) {
         let mut idle: BTreeMap<_, Vec<ObjectId>> = BTreeMap::new();
+        let mut rendered = HashSet::default();
         for (case, assessment) in cases.iter().zip(assessments) {
             let Target { id, shown, object, producer, .. } = case.target;
+            if producer.id.kind == "Manifest" {
+                if !rendered.insert((&producer.id, id)) {
+                    self.warn("DuplicateDocument", &producer.id, &format!("it has {shown} twice, and the last counts"));
+                }
+                if let Some(other) = case.other_applier() {
+                    let advice = format!(
+                        "{other} applied some of its objects, so fields that {other} would remove are not shown; --field-manager {other} shows them"
+                    );
+                    self.warn("OtherManager", &producer.id, &advice);
+                }
+            }
             let paths = Vec::from_iter(assessment.unknown.iter().map(ToString::to_string));
             let unknown = (!paths.is_empty()).then(|| ("Unknown", format!("not known here: {}", paths.join(", "))));
             for (code, message) in assessment.warnings.iter().chain(&unknown) {

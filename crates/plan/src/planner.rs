@@ -10,13 +10,13 @@ use forelook_render::kinds;
 use forelook_yaml::Value;
 use rayon::prelude::*;
 
-use crate::apply::{self, Applier, Type};
+use crate::apply::{self, Applier, Prediction, Type};
 use crate::catalogue::Catalogue;
 use crate::notes::Notes;
-use crate::records::{self, Record};
+use crate::records::{self, Record, Records};
 use crate::sides::Sides;
 use crate::survey::Survey;
-use crate::target::{Stamp, Target, real_id};
+use crate::target::{Stamp, Target, is_helm, real_id};
 use crate::{dry_run, release, slots};
 
 pub struct Planner<'p> {
@@ -33,8 +33,14 @@ pub struct Planner<'p> {
 #[derive(Default)]
 pub struct Input {
     pub head: Vec<Producer>,
-    /// With one, what it would change too is told apart as drift.
+    /// It says which of the live values are secret.
     pub base: Option<Vec<Producer>>,
+    /// What the base would change too is told apart as drift.
+    pub shows_drift: bool,
+    /// There is a base, which could not be had.
+    pub lacks_base: bool,
+    /// Values that are masked wherever a live object has them.
+    pub secrets: Vec<String>,
     /// The objects by which the cluster follows the repository.
     pub bootstrap: Vec<ObjectId>,
     /// What could not be read so far, and why.
@@ -55,14 +61,7 @@ impl Planner<'_> {
         let mut active = self.active(&input.head, &mut notes);
         let declared: HashSet<_> = input.head.iter().map(real_id).collect();
         let mut records = records::read(&catalogue, &active, |id| declared.contains(id));
-        active.retain(|producer| {
-            let is_suspended = is_suspended_by_hand(producer, &records[&real_id(producer)]);
-            if is_suspended {
-                notes.warn("Skipped", &producer.id, "it is suspended in the cluster");
-                records.remove(&real_id(producer));
-            }
-            !is_suspended
-        });
+        leave_out_suspended(&input.head, &mut active, &mut records, &mut notes);
         let in_base = input.base.as_ref().map(|base| self.active(base, &mut Notes::default())).unwrap_or_default();
         let (mut head, mut base, mut actions) = (Vec::new(), Vec::new(), HashMap::default());
         for (producer, mut targets) in active.iter().zip(self.targets(&active, &catalogue)) {
@@ -83,9 +82,15 @@ impl Planner<'_> {
         notes.add_findings(&catalogue, &cases, &assessments);
 
         let mut slots = slots::rendered(&survey, &cases, assessments);
-        slots.extend(slots::dropped(&survey, &head, &mut notes));
+        let others = input.head.iter().filter(|it| !self.filter.matches(&it.id)).flat_map(|it| it.objects.iter());
+        let moved = others.map(|object| ObjectId::of(&object.value)).collect();
+        slots.extend(slots::dropped(&survey, &head, &moved, &mut notes));
         slots::add_base(&survey, &mut slots, &base);
-        slots::protect_secrets(&survey, &mut slots, &mut notes);
+        slots::protect_secrets(&survey, input, &mut slots, &mut notes);
+        for failed in input.base.iter().flatten().filter(|it| input.shows_drift && matches!(it.state, State::Failed(_)))
+        {
+            notes.warn("BaseFailed", &failed.id, "the base cannot be rendered, so drift counts as part of this change");
+        }
         let mut sides = Sides::new(input, &active, &survey.records, &self.filter);
         slots.iter().for_each(|slot| sides.add(slot));
         let (observed, warnings) = notes.finish();
@@ -123,7 +128,7 @@ impl Planner<'_> {
         let of_producer = |producer: &&'t Producer| {
             let id = real_id(producer);
             let stamp = Stamp::new(catalogue, &id, &producer.declaration.value["spec"], self.namespace);
-            let skips_hooks = producer.id.kind == "Manifest" && self.field_manager == Some("helm");
+            let skips_hooks = producer.id.kind == "Manifest" && self.field_manager.is_some_and(is_helm);
             let is_sent = |it: &&Object| !skips_hooks || it.value["metadata"]["annotations"]["helm.sh/hook"].is_null();
             producer.objects.par_iter().filter(is_sent).map(|object| Target::new(producer, object, &stamp)).collect()
         };
@@ -131,10 +136,40 @@ impl Planner<'_> {
     }
 }
 
-/// `flux suspend` sets the field under a manager of its own, so applying the repository does not undo it.
-fn is_suspended_by_hand(producer: &Producer, record: &Record) -> bool {
+/// Leaves out the producers that are suspended in the cluster, and those whose new spec a suspended one holds back.
+fn leave_out_suspended(all: &[Producer], active: &mut Vec<&Producer>, records: &mut Records, notes: &mut Notes) {
+    // `flux suspend` sets the field under a manager of its own, so applying the repository does not undo it.
+    let is_suspended = |producer: &&Producer| {
+        let is_set = |object: &Value| kinds::is_true(&object["spec"]["suspend"]);
+        let record = records.get(&real_id(producer));
+        producer.state == State::Suspended
+            || record.and_then(|it| predicted(producer, it)).is_some_and(|it| is_set(&it.before) && is_set(&it.after))
+    };
+    let suspended: HashMap<_, _> = all.iter().filter(is_suspended).map(|it| (&it.id, it)).collect();
+    let mut held: HashSet<&ObjectId> = HashSet::default();
+    let by_id: HashMap<_, _> = all.iter().map(|producer| (&producer.id, producer)).collect();
+    let mut pending: Vec<_> = suspended.values().flat_map(|producer| &producer.children).collect();
+    while let Some(id) = pending.pop() {
+        let Some(child) = by_id.get(id) else { continue };
+        let prediction = records.get(&real_id(child)).and_then(|record| predicted(child, record));
+        if prediction.is_none_or(|it| it.before["spec"] != it.after["spec"]) && held.insert(&child.id) {
+            pending.extend(&child.children);
+        }
+    }
+    active.retain(|producer| {
+        let reason = match () {
+            () if suspended.contains_key(&producer.id) => "it is suspended in the cluster",
+            () if held.contains(&producer.id) => "what applies it is suspended, so it keeps its old spec",
+            () => return true,
+        };
+        notes.warn("Skipped", &producer.id, reason);
+        records.remove(&real_id(producer));
+        false
+    });
+}
+
+/// What applying its declaration makes of a live producer, roughly.
+fn predicted(producer: &Producer, record: &Record) -> Option<Prediction> {
     let applier = Applier { manager: "kustomize-controller", previous: None };
-    let after = |live: &Value| apply::predict(live, &producer.declaration.value, Type::any(), applier, None).after;
-    let is_suspended = |object: &Value| kinds::is_true(&object["spec"]["suspend"]);
-    record.live.as_ref().is_some_and(|live| is_suspended(live) && is_suspended(&after(live)))
+    Some(apply::predict(record.live.as_ref()?, &producer.declaration.value, Type::any(), applier, None))
 }

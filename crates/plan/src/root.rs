@@ -20,6 +20,8 @@ pub struct Synced {
     source: ObjectId,
     /// `None` if the source is absent, has no address or cannot be read.
     url: Option<String>,
+    /// Whether a merge does not reach it, because its source is suspended or pinned.
+    pub stands_still: bool,
 }
 
 impl Roots {
@@ -34,7 +36,17 @@ impl Roots {
             let (id, source) = (ObjectId::of(&object), source(&object));
             let live = sources.binary_search(&source).ok().and_then(|at| found[at].as_ref().ok()?.as_ref());
             let url = live.and_then(|live| live["spec"]["url"].as_str()).map(String::from);
-            Synced { id, path: path_of(&object), source, url, object }
+            let spec = live.map_or(&Value::Null, |live| &live["spec"]);
+            let is_pinned = source.kind == "GitRepository"
+                && ["commit", "tag", "semver"].iter().any(|it| !spec["ref"][it].is_null());
+            Synced {
+                id,
+                path: path_of(&object),
+                stands_still: is_pinned || kinds::is_true(&spec["suspend"]),
+                source,
+                url,
+                object,
+            }
         };
         Ok(Self(objects.into_iter().filter(|it| it["spec"]["kubeConfig"].is_null()).map(synced).collect()))
     }

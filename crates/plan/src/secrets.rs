@@ -17,7 +17,7 @@ const SHORTEST_IN_A_NAME: usize = 6;
 pub struct Secrets {
     pub values: Vec<String>,
     /// The live producers that take variables or values from a Secret that cannot be read, or whose parents do.
-    opaque: BTreeSet<ObjectId>,
+    pub opaque: BTreeSet<ObjectId>,
 }
 
 fn owners(object: &Value) -> impl Iterator<Item = ObjectId> {
@@ -52,10 +52,13 @@ impl Secrets {
             secrets.opaque.insert(id.clone());
         }
         for (_, value) in found().filter(|(id, _)| id.kind == "Secret").flat_map(|(_, secret)| data_entries(secret)) {
-            match forelook_yaml::parse(value.text(), Dialect::Kubernetes) {
-                Ok(values @ Value::Map(_)) if value.text().contains('\n') => strings(&values, &mut secrets.values),
-                _ => secrets.values.push(value.text().into()),
-            }
+            let values =
+                forelook_yaml::parse(value.text(), Dialect::Kubernetes).ok().filter(|it| it.as_map().is_some());
+            values.iter().for_each(|values| strings(values, &mut secrets.values));
+            // One line such as `user: pass` may well be no document.
+            secrets
+                .values
+                .extend((values.is_none() || !value.text().trim().contains('\n')).then(|| value.text().into()));
         }
         secrets
     }

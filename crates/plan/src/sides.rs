@@ -23,6 +23,8 @@ pub struct Sides {
     /// The producers as the cluster has them, under their real identity and their shown one.
     owners: HashMap<ObjectId, Producer>,
     has_base: bool,
+    /// The producers of which it is not known what the base makes.
+    failed_in_base: HashSet<ObjectId>,
     /// The objects that the change under review does not touch.
     untouched: BTreeSet<ObjectId>,
 }
@@ -30,7 +32,7 @@ pub struct Sides {
 impl Sides {
     /// With every producer that has a part in the plan, and no object yet.
     pub fn new(input: &Input, active: &[&Producer], records: &Records, filter: &ProducerFilter) -> Self {
-        let mut sides = Self { has_base: input.base.is_some(), ..Self::default() };
+        let mut sides = Self { has_base: input.shows_drift, ..Self::default() };
         let in_base: HashMap<_, _> = input.base.iter().flatten().map(|it| (&it.id, it)).collect();
         let is_active: HashSet<_> = active.iter().map(|it| &it.id).collect();
         for producer in input.head.iter().filter(|it| filter.matches(&it.id)) {
@@ -48,7 +50,10 @@ impl Sides {
             }
             match in_base.get(&old.id) {
                 Some(same) if same.state == State::Rendered => _ = sides.base.declare(same),
-                Some(_) if exists => _ = sides.base.declare(&old),
+                Some(_) if exists => {
+                    sides.base.declare(&old);
+                    sides.failed_in_base.insert(old.id.clone());
+                }
                 None if exists && new.is_some() => _ = sides.base.declare(&old),
                 _ => {}
             }
@@ -75,7 +80,9 @@ impl Sides {
                 self.base.add(target.producer, object(value));
                 self.untouched.extend(head.as_ref().filter(|(_, new)| new == value).map(|(it, _)| it.shown.clone()));
             }
-            (Some((owner, value)), None, Some(_)) if self.has_base => {
+            (Some((owner, value)), None, head)
+                if self.has_base && (head.is_some() || self.failed_in_base.contains(*owner)) =>
+            {
                 self.base.add(&self.owners[*owner], object(value))
             }
             // What the base lacks too is pruned whatever the change.

@@ -1,18 +1,18 @@
 //! Each object as the cluster has it, as the base would leave it, and as the head will.
 
 use foldhash::{HashMap, HashSet};
-use forelook_object::ObjectId;
+use forelook_object::{ObjectId, State};
 use forelook_render::kinds;
 use forelook_yaml::{Map, Value};
 use rayon::prelude::*;
 
-use crate::apply;
 use crate::assess::{Assessment, Case};
 use crate::notes::Notes;
 use crate::release::Action;
 use crate::secrets::{self, Secrets};
 use crate::survey::Survey;
 use crate::target::{Target, real_id};
+use crate::{Input, apply};
 
 /// Each side has the object with the producer that applies it.
 pub struct Slot<'s> {
@@ -44,8 +44,8 @@ pub fn rendered<'c>(survey: &'c Survey, cases: &[Case<'c>], assessments: Vec<Ass
     cases.iter().zip(assessments).map(slot).collect()
 }
 
-/// What is on record, still exists, and is rendered no more.
-pub fn dropped<'c>(survey: &'c Survey, head: &[Target], notes: &mut Notes) -> Vec<Slot<'c>> {
+/// What is on record, still exists, and is rendered no more. What has `moved` is rendered outside the plan.
+pub fn dropped<'c>(survey: &'c Survey, head: &[Target], moved: &HashSet<ObjectId>, notes: &mut Notes) -> Vec<Slot<'c>> {
     let desired: HashSet<_> = head.iter().filter(|it| !it.is_hook()).map(|target| &target.id).collect();
     let anonymous = head.iter().filter(|target| target.is_anonymous() && !target.is_hook());
     let anonymous: HashSet<_> = anonymous.map(|it| (real_id(it.producer), it.id.kind.clone())).collect();
@@ -60,6 +60,13 @@ pub fn dropped<'c>(survey: &'c Survey, head: &[Target], notes: &mut Notes) -> Ve
                 owner.kind != "Kustomization" || kinds::owner(live, &owner.group, &owner.kind).as_ref() == Some(owner)
             };
             match &survey.live[id] {
+                _ if moved.contains(id) => {
+                    notes.warn(
+                        "Skipped",
+                        owner,
+                        &format!("a {} of its moves to a producer in another namespace", id.kind),
+                    );
+                }
                 Err(why) => _ = notes.observed.unchecked.insert(id.clone(), why.clone()),
                 Ok(Some(live)) if is_owned(live) => {
                     if let Some(Action::None(reason)) = survey.actions.get(owner) {
@@ -125,9 +132,18 @@ fn without_the_change(live: &Value, base: &Value, head: &Value) -> Value {
 }
 
 /// Keeps the secret values in live objects from being shown as old ones.
-pub fn protect_secrets(survey: &Survey, slots: &mut [Slot], notes: &mut Notes) {
+pub fn protect_secrets(survey: &Survey, input: &Input, slots: &mut [Slot], notes: &mut Notes) {
     let changed = slots.iter().filter(|slot| slot.is_change()).filter_map(|slot| slot.live.as_ref());
-    let secrets = Secrets::behind(changed.map(|(_, live)| live), survey.catalogue, &survey.records);
+    let mut secrets = Secrets::behind(changed.map(|(_, live)| live), survey.catalogue, &survey.records);
+    secrets.values.extend(input.secrets.iter().cloned());
+    // Only the base's render can say which fields were decrypted, looked up or generated.
+    let failed = input.base.iter().flatten().filter(|it| matches!(it.state, State::Failed(_) | State::Blocked(_)));
+    let failed: HashSet<_> = failed.map(real_id).collect();
+    for (id, record) in survey.records.iter().filter(|(id, _)| input.lacks_base || failed.contains(*id)) {
+        if id.kind == "HelmRelease" || record.live.as_ref().is_some_and(|it| !it["spec"]["decryption"].is_null()) {
+            secrets.opaque.insert(id.clone());
+        }
+    }
     for Slot { id, live, base, head, has_secret_name } in slots.iter_mut().filter(|slot| slot.is_change()) {
         *has_secret_name = head.is_none() && secrets.is_in_name(&id.name);
         let Some((owner, live)) = live.as_mut().filter(|(_, live)| id.kind != "Secret" && secrets.might_miss(live))
@@ -139,7 +155,7 @@ pub fn protect_secrets(survey: &Survey, slots: &mut [Slot], notes: &mut Notes) {
         identity.make_map().retain(|key, _| is_identity(key));
         let public = [head.as_ref().map(|it| &it.1), base.as_ref().map(|it| &it.0.object.value), Some(&identity)];
         secrets::withhold(live, &Vec::from_iter(public.into_iter().flatten()));
-        notes.warn("Withheld", owner, "old values are withheld, since they may come from a Secret that cannot be read");
+        notes.warn("Withheld", owner, "old values are withheld, since it is not known which of them are secret");
     }
     notes.observed.secrets = secrets.values;
 }

@@ -8,6 +8,16 @@ use forelook_yaml::Value;
 use crate::catalogue::Catalogue;
 use crate::unknown;
 
+pub const HELM_MARKS: [(&str, &str); 3] = [
+    ("labels", "app.kubernetes.io/managed-by"),
+    ("annotations", "meta.helm.sh/release-name"),
+    ("annotations", "meta.helm.sh/release-namespace"),
+];
+
+pub fn is_helm(manager: &str) -> bool {
+    matches!(manager, "helm" | "helm-controller")
+}
+
 pub struct Target<'p> {
     pub producer: &'p Producer,
     pub object: Object,
@@ -54,10 +64,9 @@ impl<'s> Stamp<'s> {
         }
         match (&self.release, role) {
             (Some(release), Role::Applied) => {
-                metadata(value).entry("labels").make_map().insert("app.kubernetes.io/managed-by", "Helm");
-                let annotations = metadata(value).entry("annotations").make_map();
-                annotations.insert("meta.helm.sh/release-name", release.as_str());
-                annotations.insert("meta.helm.sh/release-namespace", self.namespace);
+                for ((field, key), mark) in HELM_MARKS.into_iter().zip(["Helm", release, self.namespace]) {
+                    metadata(value).entry(field).make_map().insert(key, mark);
+                }
             }
             // Whether Flux labels hooks depends on its version.
             (Some(_), Role::Hook) => {

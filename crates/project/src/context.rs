@@ -26,6 +26,8 @@ pub(crate) struct Remarks {
     pub assumptions: BTreeSet<String>,
     /// Places in [`Options::vars`].
     pub used_vars: BTreeSet<usize>,
+    /// The one exception: it goes only to what masks these values.
+    pub secrets: BTreeSet<String>,
 }
 
 impl<'c> Context<'c> {
@@ -50,7 +52,7 @@ impl<'c> Context<'c> {
     }
 
     pub fn into_rendering(self, producers: Vec<Producer>) -> Rendering {
-        let Remarks { mut warnings, resolved, assumptions, used_vars } = std::mem::take(&mut *self.remarks());
+        let Remarks { mut warnings, resolved, assumptions, used_vars, secrets } = std::mem::take(&mut *self.remarks());
         let is_complete = producers.iter().all(|producer| producer.state == State::Rendered);
         // It goes unnamed, since what looks like a name may be a misplaced value.
         let unused = (0..self.options.vars.len()).filter(|index| is_complete && !used_vars.contains(index));
@@ -58,6 +60,12 @@ impl<'c> Context<'c> {
             let message = format!("--var number {} sets no var that a selected Manifest takes from outside", index + 1);
             Warning::new("UnusedVar", message)
         }));
-        Rendering { producers, warnings: Vec::from_iter(warnings), resolved, assumptions: Vec::from_iter(assumptions) }
+        Rendering {
+            producers,
+            warnings: Vec::from_iter(warnings),
+            resolved,
+            assumptions: Vec::from_iter(assumptions),
+            secrets: Vec::from_iter(secrets),
+        }
     }
 }

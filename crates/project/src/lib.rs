@@ -74,7 +74,7 @@ impl Options<'_> {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Rendering {
     /// One for each selected Manifest, in file order. Their objects are in the order that tazuna applies them.
     pub producers: Vec<Producer>,
@@ -82,6 +82,8 @@ pub struct Rendering {
     /// What floating references resolved to.
     pub resolved: BTreeSet<String>,
     pub assumptions: Vec<String>,
+    /// The values of the secret vars. They are for masking, and must never be shown.
+    pub secrets: Vec<String>,
 }
 
 /// Renders the project `file` among `files`. It fails only if the list of Manifests cannot be made out.

@@ -93,6 +93,7 @@ impl Vars {
         let mut vars = Self::default();
         for (name, field) in field.entries()? {
             let Var { value, is_secret } = Var::resolve(manifest, name, &field, context)?;
+            context.remarks().secrets.extend(is_secret.then(|| value.text().into()));
             vars.values.insert(name.clone(), value);
             vars.secrets.extend(is_secret.then(|| name.clone()));
         }

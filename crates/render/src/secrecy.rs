@@ -1,12 +1,12 @@
 //! Values that are unknown or secret. To learn where a secret went, a step is run again with every secret altered.
 
 use foldhash::HashMap;
+use forelook_object::stand_ins::PLACEHOLDER_WORD;
+pub use forelook_object::stand_ins::placeholders_in;
 use forelook_object::{Failure, Object, ObjectId, Secrecy};
 use forelook_yaml::{Dialect, Str, Value};
 
 const PLACEHOLDER_START: &str = "..PLACEHOLDER_";
-/// What is left of a placeholder even after `${NAME//./-}`.
-const PLACEHOLDER_WORD: &str = "PLACEHOLDER_";
 const OTHER_WORD: &str = "another-STAND-IN-of_";
 
 /// What stands for a value that cannot be known here. It is valid YAML wherever a plain string is.
@@ -82,16 +82,6 @@ fn altered_text(text: &str) -> Str {
     };
     let altered: Str = text.chars().zip(noise).map(other).collect();
     if altered == text { format!("x{text}").into() } else { altered }
-}
-
-/// Where `text` has placeholders, even those whose dots have become dashes.
-pub fn placeholders_in(text: &str) -> impl Iterator<Item = std::ops::Range<usize>> {
-    text.match_indices(PLACEHOLDER_WORD).filter_map(|(at, _)| {
-        let start =
-            at.checked_sub(2).filter(|start| text.as_bytes()[*start..at].iter().all(|it| b".-".contains(it)))?;
-        let length = text[at..].find(if text[..at].ends_with('.') { ".." } else { "--" });
-        Some(start..length.map_or(text.len(), |length| at + length + 2))
-    })
 }
 
 /// `value` with other placeholders, if it has any. To learn where they went, a step is run again with these.

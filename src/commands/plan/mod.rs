@@ -156,6 +156,7 @@ impl Args {
         }
         let is_project =
             |(name, text): &(String, String)| name.ends_with(PROJECT_FILE) || forelook_project::is_project(text);
+        let mut secrets = Vec::new();
         let (client, head) = match (texts.iter().find(|file| is_project(file)), &paths[..]) {
             (None, _) => {
                 self.refuse_project_flags()?;
@@ -178,13 +179,24 @@ impl Args {
                     warnings: rendering.warnings.into_iter().map(warning).collect(),
                     ..options.context
                 };
+                secrets = rendering.secrets.into_iter().chain(credentials_in_environment()).collect();
                 (client, rendering.producers)
             }
             (Some((name, _)), _) => bail!("{name} is a project, which must be a file and the only input"),
         };
         options.context.head = Vec::from_iter(paths.iter().map(|path| name_of(path))).join(", ");
-        Ok(Rendered { client, input: Input { head, ..Input::default() }, options })
+        Ok(Rendered { client, input: Input { head, secrets, ..Input::default() }, options })
     }
+}
+
+/// A branch that drops a var no longer says that its variable is a secret, so the variable's name has to.
+fn credentials_in_environment() -> impl Iterator<Item = String> {
+    const WORDS: [&str; 6] = ["TOKEN", "SECRET", "PASSWORD", "PASS", "KEY", "CREDENTIALS"];
+    let variables =
+        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    variables
+        .filter(|(name, _)| name.to_uppercase().split('_').any(|word| WORDS.contains(&word)))
+        .map(|(_, value)| value)
 }
 
 fn name_of(path: &Path) -> String {

@@ -12,9 +12,10 @@ use super::{Args, Rendered};
 use crate::flux::{Baseline, Depth, Project, problems};
 
 pub(super) fn render(args: &Args, mut options: Options) -> anyhow::Result<Rendered> {
-    let mut project = Project::open(&args.flux, Purpose::Plan, Baseline::IfNamed)?;
+    let mut project = Project::open(&args.flux, Purpose::Plan, Baseline::IfFound)?;
     project.settings.add_to(&mut options)?;
     let all = project.entries();
+    anyhow::ensure!(!all.is_empty(), "the cluster is not in the working tree");
     let client = args.connect(project.settings.cluster_context(&all[0][0]).filter(|_| all.len() == 1))?;
     let (roots, remotes, context) = (Roots::read(&client), project.checkout.remotes(), client.context());
 
@@ -30,19 +31,22 @@ pub(super) fn render(args: &Args, mut options: Options) -> anyhow::Result<Render
     project.connect(chosen, Arc::new(Host::new(client.clone())), |cluster| {
         cluster.kube_version.clone_from(&capabilities.kube_version);
         cluster.api_versions.clone_from(&capabilities.api_versions);
-        (cluster.has_all_api_versions, cluster.infers_api_versions, cluster.root) = (true, false, root.clone());
+        (cluster.has_all_api_versions, cluster.infers_api_versions, cluster.root) = (true, true, root.clone());
     });
 
     let mut rendered = project.render(&ProducerFilter::default(), Depth::Objects)?;
     options.context =
         forelook_diff::Context { is_plan: true, ..problems::context(&project, &rendered, &options.producers) };
-    options.context.unread_files.clear();
+    (options.context.unread_files, options.context.changed_files) = (Vec::new(), None);
     let cluster = rendered.first_mut().context("the cluster is not in the working tree")?;
     let mut input = Input {
         bootstrap: cluster.base.as_ref().unwrap_or(&cluster.head).bootstrap(),
         unreadable: cluster.head.unreadable_inputs(),
         base: cluster.base.as_mut().map(|base| std::mem::take(&mut base.producers)),
         head: std::mem::take(&mut cluster.head.producers),
+        shows_drift: args.flux.names_base(),
+        lacks_base: project.base.is_none() && !remotes.is_empty() && project.checkout.has_commit(),
+        secrets: Vec::new(),
     };
     if let Some(namespace) =
         options.producers.namespace.as_ref().filter(|_| !input.head.iter().any(|it| options.producers.matches(&it.id)))
@@ -51,7 +55,14 @@ pub(super) fn render(args: &Args, mut options: Options) -> anyhow::Result<Render
     }
     let declared = Vec::from_iter(input.head.iter().chain(input.base.iter().flatten()));
     match roots.as_ref().map(|roots| roots.verify(&all[chosen], &remotes, &declared)) {
-        Ok(Ok(Some(root))) => args.say(&last_applied(root)),
+        Ok(Ok(Some(root))) => {
+            args.say(&last_applied(root));
+            let message = format!("the source of {} is suspended or pinned, so a merge alone applies nothing", root.id);
+            options
+                .context
+                .warnings
+                .extend(root.stands_still.then(|| Warning { code: "SourceStandsStill".into(), message }));
+        }
         Ok(Ok(None)) => {
             let message = "the cluster has no Kustomization, so nothing shows that it is the right one".into();
             options.context.warnings.push(Warning { code: "NotBootstrapped".into(), message });
@@ -65,7 +76,7 @@ pub(super) fn render(args: &Args, mut options: Options) -> anyhow::Result<Render
             input.unreadable.insert(subject, format!("whether this is the right cluster is unknown: {why}"));
         }
     }
-    if let Some(base) = &project.base {
+    if let Some(base) = project.base.as_ref().filter(|_| input.shows_drift) {
         args.say(&format!("Base: {}.", base.label));
     }
     crate::leave_to_exit((rendered, project));

@@ -244,3 +244,35 @@ fn what_build_marks_as_a_stand_in_is_unknown() {
     assert_eq!(outcome.succeeded(), CLEAN);
     assert_eq!(scene.changed_fields(&marked("root")), ["data.user"]);
 }
+
+#[test]
+#[ignore = "needs a real API server; see scripts/test-with-servers"]
+fn the_output_of_helm_template_is_planned_as_helm_would_apply_it() {
+    let scene = Scene::new("templated");
+    let web = |more| deployment("", &format!("env: [{{name: A}}, {{name: A}}{more}]"));
+    scene.write("chart/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}");
+    scene.write("chart/templates/all.yaml", &(config_map("a", "one: '1', two: '2'") + &web("")));
+    scene.helm("install web ./chart --server-side=false");
+    let hook = "---\n{apiVersion: v1, kind: Pod, metadata: {name: test, annotations: {helm.sh/hook: test}}}\n";
+    let same = config_map("a", "one: '1', two: '2'") + hook;
+    assert_eq!(scene.plan_of(&same, "--field-manager helm").succeeded(), CLEAN);
+    let fewer = config_map("a", "one: '1'");
+    assert_has(&scene.plan_of(&fewer, "").stderr, &["--field-manager helm shows them"]);
+    assert_has(&scene.plan_of(&fewer, "--field-manager helm").succeeded(), &["-  two:"]);
+    assert_has(&scene.plan_of(&web(", {name: B}"), "--field-manager helm").succeeded(), &["name: B"]);
+    assert_has(&scene.plan_of(&(fewer.clone() + &fewer), "").stderr, &["has ConfigMap templated/a twice"]);
+}
+
+#[test]
+#[ignore = "needs a real API server; see scripts/test-with-servers"]
+fn equal_keys_are_allowed_where_the_server_has_no_schema() {
+    let scene = Scene::new("atomic");
+    let rules = "properties: {all: {type: array, items: {type: object, \
+        x-kubernetes-validations: [{rule: 'true', message: a}, {rule: 'true', message: b}]}}}";
+    let claims = "---\n{apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {name: gpu}, \
+        spec: {spec: {devices: {requests: [{name: a, exactly: {deviceClassName: gpu.example}}]}}}}\n";
+    let manifests = crd("atomic.example", &["v1"], rules) + claims;
+    scene.plan_of(&manifests, "").succeeded();
+    scene.apply(&manifests);
+    assert_eq!(scene.plan_of(&manifests, "").succeeded(), CLEAN);
+}

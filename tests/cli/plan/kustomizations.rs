@@ -173,3 +173,51 @@ fn variables_that_the_repository_lacks_come_from_the_cluster() {
     outcome.assert_lacks(&["private.example"]);
     assert_has(&outcome.succeeded(), &["+  zone: south", "+  host: (secret, new)"]);
 }
+
+#[test]
+#[ignore = "needs a real API server; see scripts/test-with-servers"]
+fn what_a_branch_deletes_is_its_own_doing_even_if_the_base_fails() {
+    let scene = Scene::with_repository("mended", "");
+    scene.write("apps/all.yaml", &(config_map("a", "") + &config_map("b", "")));
+    scene.reconcile("");
+    scene.write("apps/all.yaml", "a: [");
+    scene.git("commit --quiet --all --message=broken");
+    scene.write("apps/all.yaml", &config_map("a", ""));
+    let outcome = scene.plan_repository("--base main");
+    outcome.assert_lacks(&["Drift that"]);
+    assert_has(&outcome.stderr, &["the base cannot be rendered"]);
+    assert_has(&outcome.succeeded(), &["From this change:", "- ConfigMap/mended/b"]);
+}
+
+#[test]
+#[ignore = "needs a real API server; see scripts/test-with-servers"]
+fn a_move_to_another_namespaces_kustomization_is_no_deletion() {
+    let scene = Scene::with_repository("narrowed", "");
+    scene.write("apps/all.yaml", &(config_map("a", "") + &config_map("b", "")));
+    scene.reconcile("");
+    let other = kustomization("other", "other", "").replace("namespace: NS", "namespace: default");
+    scene.write("clusters/NS/other.yaml", &other.replace("name: NS}", "name: NS, namespace: NS}"));
+    scene.write("apps/all.yaml", &config_map("a", ""));
+    scene.write("other/all.yaml", &config_map("b", ""));
+    let outcome = scene.plan_repository("-n NS");
+    outcome.assert_lacks(&["to be deleted"]);
+    assert_has(&outcome.stderr, &["moves to a producer in another namespace"]);
+}
+
+#[test]
+#[ignore = "needs a real API server; see scripts/test-with-servers"]
+fn a_suspended_parent_holds_back_its_childs_new_spec() {
+    let scene = Scene::with_repository("held", "");
+    let child = |value| kustomization("child", "child", &format!("postBuild: {{substitute: {{A: {value}}}}}"));
+    scene.write("apps/all.yaml", &child("old"));
+    scene.write("child/all.yaml", &config_map("a", "a: '${A}'"));
+    scene.reconcile("");
+    scene
+        .kubectl(r#"patch kustomization apps --field-manager=flux --type=merge --patch={"spec":{"suspend":true}}"#, "");
+    scene.write("child/all.yaml", &config_map("a", "a: '${A}', b: new"));
+    assert_has(&scene.plan_repository("").succeeded(), &["+  b: new"]);
+    scene.write("apps/all.yaml", &child("new"));
+    let outcome = scene.plan_repository("");
+    assert_has(&outcome.stderr, &["held/child: what applies it is suspended"]);
+    assert_eq!(outcome.succeeded(), CLEAN);
+}

@@ -65,6 +65,12 @@ Manifest: tazuna-db
     changed.assert_lacks(&["hunter2", "aHVudGVyMg", "swordfish", "c3dvcmRmaXNo", "generated-one"]);
     assert_has(&changed.succeeded(), &["+    port=6432", "+  token: (secret, new)"]);
 
+    scene.apply_as("tazuna", &config_map("web", "a: b, was: in-clear-123"));
+    let dropped = plan("in-clear-123", "--tags web");
+    dropped.assert_lacks(&["in-clear-123"]);
+    assert_has(&dropped.succeeded(), &["-  was: (secret)"]);
+    scene.apply_as("tazuna", &config_map("web", "a: b"));
+
     scene.apply(&config_map("tazuna-state-NS-web", "NS-web____v1__ConfigMap__NS__old: '{}', _metadata: '{}'"));
     let expected = "Manifest: tazuna-web\n  - ConfigMap/tazuna/old (to be deleted)\n\nPlan: 0 to create, 0 to change, 1 to delete.\n";
     assert_eq!(plan("hunter2", "--tags web").succeeded(), expected);

@@ -92,7 +92,7 @@ fn dropping_a_variable_does_not_show_what_it_was() {
     scene.kubectl("delete configmap of-hunter2-x", "");
     let outcome = scene.plan_repository("-o json");
     outcome.assert_lacks(&FORMS);
-    assert_has(&outcome.succeeded(), &["(withheld)", "none"]);
+    assert_has(&outcome.succeeded(), &["(secret, old)"]);
 }
 
 #[test]
@@ -129,4 +129,26 @@ fn a_credential_goes_only_to_the_host_that_the_live_source_names() {
     let received = other.take_requests();
     assert!(!received.is_empty());
     assert!(received.iter().all(|it| it.header("authorization").is_empty() && !it.path.contains("hunter2")));
+}
+
+#[test]
+#[ignore = "needs a real API server; see scripts/test-with-servers"]
+fn renaming_an_encrypted_field_does_not_show_its_value() {
+    let scene = Scene::with_repository("decrypted", "decryption: {provider: sops}");
+    let encrypted = |key| config_map("a", &format!("{key}: 'ENC[AES256_GCM,data:abc]'")) + "sops: {mac: 'ENC[x]'}\n";
+    scene.write("apps/all.yaml", &config_map("a", "token: hunter2-x"));
+    scene.reconcile("");
+    scene.write("apps/all.yaml", &encrypted("token"));
+    scene.git("commit --quiet --all --amend --no-edit");
+    for manifests in [encrypted("renamed"), config_map("other", "")] {
+        scene.write("apps/all.yaml", &manifests);
+        let outcome = scene.plan_repository("-o json");
+        outcome.assert_lacks(&FORMS);
+        assert_has(&outcome.succeeded(), &["(secret"]);
+    }
+    // With no base to tell which fields were encrypted, none is shown.
+    scene.git("branch --move topic");
+    let outcome = scene.plan_repository("-o json --offline");
+    outcome.assert_lacks(&FORMS);
+    assert_has(&outcome.succeeded(), &["(withheld)"]);
 }

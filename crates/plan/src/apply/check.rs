@@ -28,6 +28,9 @@ impl Checker {
     }
 
     fn check(&mut self, value: &Value, of_type: Type) {
+        if of_type.is_union() {
+            return;
+        }
         if let Some(wanted) = of_type.mismatch(value).filter(|_| placeholders_in(value.text()).next().is_none()) {
             return self.report(&format!("is {}, not {wanted}", value.kind()));
         }

@@ -138,6 +138,9 @@ pub fn fill(type_name: &str, map: &mut Map) {
         "DaemonSetUpdateStrategy" | "DeploymentStrategy" if field(map, "type").text() == "RollingUpdate" => {
             set(map, "rollingUpdate", Map::new());
         }
+        "DeviceSubRequest" | "ExactDeviceRequest" if field(map, "allocationMode").text() != "All" => {
+            set_all(map, &[("allocationMode", Text("ExactCount")), ("count", Int(1))]);
+        }
         "HorizontalPodAutoscalerBehavior" => scaling_behaviour(map),
         "ImageVolumeSource" => set(map, "pullPolicy", pull_policy(field(map, "reference"))),
         "Job" => job(map),

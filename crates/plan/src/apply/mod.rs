@@ -145,8 +145,8 @@ fn normalise(object: &mut Value, of_type: Type) {
 }
 
 /// Why the server would refuse `config`, as far as its shape shows.
-pub fn problems(config: &Value, of_type: Type, applier: Applier) -> Vec<String> {
-    check::problems(&stripped(config), of_type, applier.previous.is_none())
+pub fn problems(config: &Value, of_type: Type, is_server_side: bool) -> Vec<String> {
+    check::problems(&stripped(config), of_type, is_server_side)
 }
 
 /// The object without its status and the server's bookkeeping.

@@ -64,11 +64,17 @@ impl<'s> Type<'s> {
     fn child(self, field: &'s Value) -> Self {
         let is_resource = is_true(&field["x-kubernetes-embedded-resource"]);
         let child = Self { field, definition: field, name: "", is_resource, ..self };
-        let reference = field["allOf"].items().first().unwrap_or(field)["$ref"].text();
-        let Some((_, name)) = reference.rsplit_once('/') else { return child };
-        // These unions are published without a schema.
-        let name = if name.contains(".JSONSchemaPropsOr") { name.split("Or").next().unwrap_or(name) } else { name };
-        child.named(name)
+        let Some((_, name)) = child.reference().rsplit_once('/') else { return child };
+        child.named(if child.is_union() { name.split("Or").next().unwrap_or(name) } else { name })
+    }
+
+    fn reference(&self) -> &'s str {
+        self.field["allOf"].items().first().unwrap_or(self.field)["$ref"].text()
+    }
+
+    /// A CRD's `items` and the like. The server publishes no schema for them, and checks no keys inside.
+    pub fn is_union(&self) -> bool {
+        self.reference().contains(".JSONSchemaPropsOr")
     }
 
     fn untyped(self) -> Self {

@@ -76,11 +76,11 @@ impl Profile {
         };
         let mut api_versions = options.api_versions.clone();
         if options.infers_api_versions {
-            api_versions.extend(forelook_object::schema::stable_kinds());
-            api_versions.extend(
-                all("apiextensions.k8s.io", "CustomResourceDefinition")
-                    .flat_map(|(_, provided)| served_apis(&provided.object.value)),
-            );
+            api_versions.extend(forelook_object::schema::stable_kinds().filter(|_| !options.has_all_api_versions));
+            let crds = all("apiextensions.k8s.io", "CustomResourceDefinition");
+            let apis = crds.flat_map(|(_, provided)| served_apis(&provided.object.value));
+            let known: foldhash::HashSet<_> = options.api_versions.iter().collect();
+            api_versions.extend(apis.filter(|api| !known.contains(api)));
         }
         let is_strict_by_default = flux_minor.is_some_and(|minor| minor >= FIRST_WITH_STRICT_SUBSTITUTION);
         let has_helm_4 = flux_minor.is_none_or(|minor| minor >= FIRST_WITH_HELM_4);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use forelook_object::{Failure, ObjectId};
+use forelook_object::{Failure, ObjectId, selects};
 use forelook_source::flux::{input_limit, tags_request};
 use forelook_yaml::{Map, Value};
 
@@ -25,11 +25,19 @@ pub(super) fn exported(
         return Ok(sets.iter().filter_map(Value::as_map).cloned().collect());
     }
     let spec = &provider["spec"];
+    let live = inputs.live_object(id).and_then(|live| live["status"]["exportedInputs"].as_list());
     let sets = match spec["type"].text() {
-        // The live `id` hashes a UID, which cannot be known.
-        "Static" => vec![Map::from([("id", checksum(&id.qualified_name()).into())])],
+        // The live `id` hashes a UID, which only the cluster knows.
+        "Static" => {
+            let known = live.and_then(<[Value]>::first).map(|set| set["id"].clone());
+            vec![Map::from([("id", known.unwrap_or_else(|| checksum(&id.qualified_name()).into()))])]
+        }
         "ExternalArtifact" => artifacts(id, spec, inputs)?,
         _ if lists_tags(provider) => tags(id, provider, inputs, resolved)?,
+        _ if let Some(sets) = live => sets.iter().filter_map(Value::as_map).cloned().collect(),
+        _ if inputs.lookups.unreadable.iter().any(|(unread, _)| unread == id) => {
+            return Err(crate::live::unknown(format!("the inputs of {id} cannot be read")));
+        }
         other => {
             inputs.warn(
                 "OfflineInputProvider",
@@ -101,19 +109,4 @@ fn artifacts(id: &ObjectId, spec: &Value, inputs: &mut Inputs) -> Result<Vec<Map
         std::mem::take(fields)
     };
     Ok(chosen.into_iter().take(input_limit(spec)).map(set).collect())
-}
-
-pub(super) fn selects(selector: &Value, labels: &Value) -> bool {
-    let meets = |rule: &Value| {
-        let label = labels.get(rule["key"].text());
-        let is_listed = label.is_some_and(|label| rule["values"].items().contains(label));
-        match rule["operator"].text() {
-            "In" => is_listed,
-            "NotIn" => !is_listed,
-            "Exists" => label.is_some(),
-            _ => label.is_none(),
-        }
-    };
-    selector["matchLabels"].entries().iter().all(|(key, value)| labels[key] == *value)
-        && selector["matchExpressions"].items().iter().all(meets)
 }

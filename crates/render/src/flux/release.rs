@@ -132,6 +132,10 @@ impl ReleaseTask {
             version: version.into(),
             build: build.into(),
             is_local: self.chart.source.is_local(),
+            // Hooks are post-rendered under Helm 4's defaults, and only then.
+            installs_server_side: self.spec["install"]["serverSideApply"]
+                .as_bool()
+                .unwrap_or(self.profile.post_renders_hooks),
             values: self.values.clone(),
             unread_values: rendered.unread_values,
             ..Release::default()

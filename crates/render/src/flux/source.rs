@@ -165,13 +165,9 @@ impl Remote {
         let request = make(&mut |name| {
             let secret = ObjectId::new("", "Secret", &id.namespace, name);
             let usage = (secret.clone(), host.clone());
-            let by_base = inputs.world.precedent.as_ref().map(|base| base.credential_hosts.contains(&usage));
             let is_trusted = match inputs.renderer.live {
-                None => by_base != Some(false),
-                Some(_) => {
-                    by_base == Some(true)
-                        || inputs.live_object(id).is_some_and(|live| credential_hosts(id, live).contains(&usage))
-                }
+                None => inputs.world.precedent.as_ref().is_none_or(|base| base.credential_hosts.contains(&usage)),
+                Some(_) => inputs.live_object(id).is_some_and(|live| credential_hosts(id, live).contains(&usage)),
             };
             let data = inputs.credentials(&secret, is_trusted);
             lacks_credentials |= data.as_ref().map_or(inputs.options().allows_missing("Secret"), |data| data.is_open);
