@@ -17,7 +17,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use forelook_yaml::Value;
 
-use crate::list::{PAGE, Query};
+use crate::list::{PAGE, Page, Query};
 use crate::request::Request;
 use crate::transport::{Transport, concurrently};
 use crate::{Client, Error, Resource, selector};
@@ -122,13 +122,16 @@ async fn search<'a>(transport: &Transport, slots: &[&'a Slot<'a>], filter: Filte
     if by_namespace.len() > MAX_NAMESPACES && !resource.is_secret() {
         let narrower_cost =
             by_namespace.values().map(|slots| slots.len().min(MIN_LISTED) + slots.len() / SCANNED_PER_GET);
-        if is_cheaper(transport, resource, "", narrower_cost.sum()).await && scan(transport, slots, "", filter).await {
+        let is_cheaper = is_cheaper(transport, resource, "", narrower_cost.sum(), &[]).await;
+        if is_cheaper && scan(transport, slots, "", filter).await {
             return;
         }
     }
     let narrow = async |(namespace, slots): (&&str, &Slots<'a>)| {
-        if slots.len() >= MIN_LISTED && is_cheaper(transport, resource, namespace, slots.len()).await {
-            scan(transport, slots, namespace, filter).await;
+        let hoped_for = if matches!(filter, Filter::Labels) { &slots[..] } else { &[] };
+        if slots.len() >= MIN_LISTED && is_cheaper(transport, resource, namespace, slots.len(), hoped_for).await {
+            let rest = unsettled(slots);
+            _ = !rest.is_empty() && scan(transport, &rest, namespace, filter).await;
         }
     };
     concurrently(by_namespace.iter().map(narrow)).await;
@@ -136,14 +139,47 @@ async fn search<'a>(transport: &Transport, slots: &[&'a Slot<'a>], filter: Filte
 
 /// Whether a list is likely to cost less than some reads by name. Before Kubernetes 1.31, or on an older etcd, the
 /// server decodes every object in a list's scope, whatever the selector. So this counts them, unless the server is so
-/// far away that round trips matter more.
-async fn is_cheaper(transport: &Transport, resource: &Resource, namespace: &str, gets: usize) -> bool {
+/// far away that round trips matter more. The page that brings the count has room for the objects `hoped_for`, so a
+/// namespace that holds little else takes one request.
+async fn is_cheaper(
+    transport: &Transport,
+    resource: &Resource,
+    namespace: &str,
+    gets: usize,
+    hoped_for: &[&Slot<'_>],
+) -> bool {
     if transport.round_trip() > FAR || resource.is_secret() {
         return true;
     }
-    let query = Query { resource, namespace, selector: "", is_metadata_only: true };
-    let page = query.page(transport, 1, "").await;
-    page.is_ok_and(|page| page.and_then(|page| page.remaining).unwrap_or(0) <= gets * SCANNED_PER_GET)
+    let query = Query { resource, namespace, selector: "", is_metadata_only: hoped_for.is_empty() };
+    let Ok(Some(page)) = query.page(transport, first_page_size(hoped_for), "").await else { return false };
+    settle(&mut by_name(hoped_for), &page, true);
+    page.remaining.unwrap_or(0) <= gets * SCANNED_PER_GET
+}
+
+/// Has a little room for objects that are not wanted, and is cheap to throw away.
+fn first_page_size(slots: &[&Slot]) -> usize {
+    (slots.len() + slots.len() / 4).clamp(1, PAGE)
+}
+
+type Missing<'a, 'b> = HashMap<(&'a str, &'a str), &'b Slot<'a>>;
+
+fn by_name<'a, 'b>(slots: &[&'b Slot<'a>]) -> Missing<'a, 'b> {
+    slots.iter().map(|slot| ((slot.wanted.namespace, slot.wanted.name), *slot)).collect()
+}
+
+/// The end of a list that `is_plain` shows that the rest are absent.
+fn settle(missing: &mut Missing, page: &Page, is_plain: bool) {
+    for item in &page.items {
+        let metadata = &item["metadata"];
+        if let Some(slot) = missing.get(&(metadata["namespace"].text(), metadata["name"].text())) {
+            _ = slot.outcome.set(Ok(Some(item.clone())));
+        }
+    }
+    missing.retain(|_, slot| slot.outcome.get().is_none());
+    if page.next.is_empty() && is_plain {
+        missing.drain().for_each(|(_, slot)| _ = slot.outcome.set(Ok(None)));
+    }
 }
 
 /// Settles what one list can, and says whether a narrower one would add nothing.
@@ -153,23 +189,11 @@ async fn scan(transport: &Transport, slots: &[&Slot<'_>], namespace: &str, filte
         Filter::None => String::new(),
     };
     let query = Query { resource: slots[0].wanted.resource, namespace, selector, is_metadata_only: false };
-    let mut missing: HashMap<_, _> =
-        slots.iter().map(|slot| ((slot.wanted.namespace, slot.wanted.name), *slot)).collect();
+    let (mut missing, mut limit) = (by_name(slots), first_page_size(slots));
     let (mut token, mut budget) = (String::new(), LISTED_PER_GET * slots.len());
-    // The first page has a little room for objects that are not wanted, and is cheap to throw away.
-    let mut limit = slots.len() + slots.len() / 4;
     while let Ok(Some(page)) = query.page(transport, limit.min(PAGE), &token).await {
         budget = budget.saturating_sub(page.items.len().max(1));
-        for item in &page.items {
-            let metadata = &item["metadata"];
-            if let Some(slot) = missing.get(&(metadata["namespace"].text(), metadata["name"].text())) {
-                _ = slot.outcome.set(Ok(Some(item.clone())));
-            }
-        }
-        missing.retain(|_, slot| slot.outcome.get().is_none());
-        if page.next.is_empty() && selector.is_empty() {
-            missing.values().for_each(|slot| _ = slot.outcome.set(Ok(None)));
-        }
+        settle(&mut missing, &page, selector.is_empty());
         if page.next.is_empty() || missing.is_empty() {
             return true;
         }

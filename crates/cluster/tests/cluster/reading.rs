@@ -43,7 +43,7 @@ fn numbered(prefix: &str, count: usize, namespaces: usize, app: &'static str) ->
     (0..count).map(|n| (format!("ns{}", n % namespaces), format!("{prefix}{n}"), app)).collect()
 }
 
-/// How many objects were found, and with how many lists and reads by name. Counting a kind is neither.
+/// How many objects were found, and with how many lists and reads by name. Only counting a kind is neither.
 fn cost(server: &Server, count: usize, namespaces: usize, labels: &str) -> (usize, usize, usize) {
     let results = get_numbered(&connect(server), count, namespaces, labels);
     let found = results.iter().enumerate().filter_map(|(n, result)| Some((n, result.as_ref().unwrap().as_ref()?)));
@@ -69,7 +69,8 @@ fn labels_keep_other_peoples_objects_out_of_a_list() {
 
 #[test]
 fn a_plain_list_shows_what_is_absent_or_labelled_otherwise() {
-    assert_eq!(cost(&holding(numbered("n", 50, 1, "old")), 100, 1, "app: shop"), (50, 2, 0));
+    assert_eq!(cost(&holding(numbered("n", 50, 1, "old")), 100, 1, "app: shop"), (50, 1, 0));
+    assert_eq!(cost(&holding(numbered("n", 50, 5, "old")), 100, 5, "app: shop"), (50, 2, 0));
     assert_eq!(cost(&holding(numbered("n", 1200, 1, "old")), 1200, 1, ""), (1200, 3, 0));
 }
 
@@ -77,15 +78,15 @@ fn a_plain_list_shows_what_is_absent_or_labelled_otherwise() {
 fn a_list_full_of_foreign_objects_is_abandoned() {
     let server = holding([numbered("n", 40, 1, "shop"), numbered("foreign", 500, 1, "shop")].concat());
     assert_eq!(cost(&server, 40, 1, ""), (40, 1, 40));
-    assert_eq!(cost(&server, 40, 1, "app: shop"), (40, 3, 40));
+    assert_eq!(cost(&server, 40, 1, "app: shop"), (40, 4, 40));
 }
 
 #[test]
-fn a_crowded_kind_is_listed_by_namespace_or_not_at_all() {
+fn a_crowded_kind_is_listed_by_namespace_or_read_by_name() {
     let elsewhere = (0..4000).map(|n| ("other".into(), format!("n{n}"), "bank"));
     assert_eq!(cost(&holding(elsewhere.chain(numbered("n", 100, 5, "shop"))), 100, 5, "app: shop"), (100, 5, 0));
     let server = holding([numbered("n", 20, 1, "shop"), numbered("foreign", 4000, 1, "bank")].concat());
-    assert_eq!(cost(&server, 20, 1, "app: shop"), (20, 0, 20));
+    assert_eq!(cost(&server, 20, 1, "app: shop"), (20, 1, 20));
 }
 
 #[test]
@@ -142,7 +143,7 @@ fn selectors_are_short_and_hold_only_valid_lasting_labels() {
     let names = Vec::from_iter((0..2000).map(|n| format!("n{n}")));
     let labels = |name| yaml(&format!("{{app: {name}, team: a, helm.sh/chart: a-1, 'a,b': c, d: 'e)', f: 1}}"));
     let labels = Vec::from_iter(names.iter().map(labels));
-    let wanted = names.iter().zip(&labels).map(|(name, labels)| Wanted { resource, namespace: "a", name, labels });
+    let wanted = names.iter().zip(&labels).map(|(name, labels)| Wanted { resource, namespace: name, name, labels });
     client.get_all(&Vec::from_iter(wanted));
     let selectors = server.take_requests().into_iter().filter_map(|request| request.parameter("labelSelector"));
     assert_eq!(Vec::from_iter(selectors), ["team in (a),app"]);
