@@ -4,8 +4,9 @@ use forelook_object::FieldPath;
 use forelook_yaml::Value;
 
 use super::budget::{Page, Rank};
-use super::excerpt::{self, Hunk, Line, Mark};
+use super::excerpt::{self, Line};
 use super::safety::push_line;
+use super::text::hunk_header;
 use super::view::{Section, View, notes};
 use super::words::count;
 use super::{Style, document};
@@ -132,12 +133,4 @@ fn write(
         push_line(&mut text, &remark(format!("{}: {}", count(view.report.clusters.len(), "cluster"), view.headline())));
     }
     text
-}
-
-fn hunk_header(hunk: &Hunk) -> String {
-    let [old, new] = [(0, Mark::Added), (1, Mark::Removed)].map(|(side, absent)| {
-        let length = hunk.lines.iter().filter(|line| line.mark != absent).count();
-        format!("{},{length}", hunk.start[side] + usize::from(length > 0))
-    });
-    format!("@@ -{old} +{new} @@")
 }

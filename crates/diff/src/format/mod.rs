@@ -12,10 +12,12 @@ mod markdown;
 mod plan;
 mod safety;
 mod summary;
+mod text;
 mod view;
 pub(crate) mod words;
 
 pub use safety::{AnnotationLevel, github_annotation, terminal_safe};
+pub use text::{line_origins, unified_lines};
 use view::View;
 
 use crate::{Outcome, Report};

@@ -5,6 +5,7 @@ use forelook_yaml::Value;
 
 use super::Examiner;
 use crate::compare::crd;
+use crate::compare::roster::Roster;
 use crate::format::words::short_id;
 use crate::mask::mask;
 
@@ -56,6 +57,13 @@ pub struct Stake {
     pub is_lost: bool,
     /// What decides that, or what goes with the object.
     pub detail: Option<String>,
+}
+
+/// Whether deleting the object loses data, for all that it says itself.
+pub fn holds_data(object: &Value) -> bool {
+    let (nothing, options) = (crate::Cluster::default(), crate::Options::default());
+    let examiner = Examiner { roster: &Roster::new(&nothing), options: &options, findings: Default::default() };
+    examiner.stake(&ObjectId::of(object), &object.clone().into()).is_some_and(|stake| stake.is_lost)
 }
 
 impl Examiner<'_, '_> {

@@ -15,6 +15,7 @@ mod versions;
 
 use std::collections::BTreeSet;
 
+pub use data::holds_data;
 use forelook_object::Producer;
 pub use policy::reason_passed_over;
 pub use versions::image_versions;

@@ -1,0 +1,112 @@
+//! Lists conflicts, and settles them one way or the other.
+
+use super::selection::Selection;
+use super::{Action, Written};
+use crate::error::{Result, not_found};
+use crate::guards::OVERRIDE;
+use crate::model::{Conflict, Guard, Unit, record};
+use crate::sql::{Command, Session};
+use crate::write::{ConflictView, WriteOptions, Writer, check_data};
+
+record! {
+    /// The conflicts of some Units, narrowed by whichever of `reason`, `path` and `resource` are given.
+    pub struct Conflicts {
+        pub selection: Selection,
+        pub reason: String,
+        /// That path, and all below it.
+        pub path: String,
+        pub resource: String,
+        pub resolution: Option<Resolution>,
+        pub options: WriteOptions,
+        pub dry_run: bool,
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Resolution {
+    /// Writes what was withheld, and ends the protection of its path.
+    Apply,
+    /// Keeps the data as it is.
+    Dismiss,
+}
+
+impl Command for Conflicts {
+    /// The chosen conflicts, and what came of settling them.
+    type Output = (Vec<ConflictView>, Option<Written>);
+
+    fn writes(&self) -> bool {
+        self.resolution.is_some() && !self.dry_run
+    }
+
+    fn run(&self, session: &mut Session) -> Result<Self::Output> {
+        let (space, mut units) = self.selection.read(session)?;
+        units.retain(|unit| !unit.state.conflicts.is_empty());
+        let mut writer = Writer::new(session, &space, "ResolveConflicts", &self.options)?;
+        let (mut views, mut actions) = (Vec::new(), Vec::new());
+        for mut unit in units {
+            let document = forelook_merge::parse(unit.format(), &writer.session.text(&unit.state.data)?)?
+                .pop()
+                .unwrap_or_default();
+            let (chosen, others): (Vec<_>, Vec<_>) =
+                unit.state.conflicts.iter().cloned().partition(|it| self.chooses(it, &document));
+            for conflict in &chosen {
+                views.push(writer.session.view_conflict(&unit, conflict)?);
+            }
+            if let Some(resolution) = self.resolution.filter(|_| !chosen.is_empty()) {
+                settle(&mut writer, &mut unit, resolution, &chosen, others).map_err(|error| error.about(&unit.slug))?;
+                actions.push((unit.id, Action::Update));
+            }
+        }
+        match self.resolution {
+            None => Ok((views, None)),
+            Some(_) if views.is_empty() => Err(not_found("there is no such conflict")),
+            Some(_) => Ok((views, Some(writer.report(&space, actions, self.dry_run)?))),
+        }
+    }
+}
+
+impl Conflicts {
+    fn chooses(&self, conflict: &Conflict, document: &forelook_yaml::Value) -> bool {
+        let path = conflict.place().path;
+        let is_below = || self.path.parse::<forelook_merge::Selector>().is_ok_and(|it| it.covers(&path, document));
+        let resource = if conflict.resource.is_empty() {
+            crate::guards::names_of(document).join(":")
+        } else {
+            conflict.resource.clone()
+        };
+        (self.reason.is_empty() || self.reason.eq_ignore_ascii_case(&conflict.reason))
+            && (self.path.is_empty() || self.path == path.to_string() || is_below())
+            && resource.ends_with(&self.resource)
+    }
+}
+
+fn settle(
+    writer: &mut Writer,
+    unit: &mut Unit,
+    resolution: Resolution,
+    chosen: &[Conflict],
+    others: Vec<Conflict>,
+) -> Result<()> {
+    let mut state = crate::model::State { conflicts: others, ..unit.state.clone() };
+    writer.describe(format!("{resolution:?} {}", if chosen.len() == 1 { "a conflict" } else { "conflicts" }));
+    if resolution == Resolution::Apply {
+        let mut text = writer.session.text(&state.data)?.to_string();
+        for conflict in chosen {
+            let (from, place) = (writer.session.text(&conflict.from)?, conflict.place());
+            text = if conflict.is_whole() {
+                from.to_string()
+            } else {
+                forelook_merge::take(unit.format(), &text, &from, &place)?
+            };
+            let document = forelook_merge::parse(unit.format(), &text)?.pop().unwrap_or_default();
+            let names_it =
+                |guard: &Guard| guard.selector().is_some_and(|it| it.expand(&document) == [place.path.clone()]);
+            state
+                .guards
+                .retain(|guard| guard.key != OVERRIDE || !(guard.path == place.path.to_string() || names_it(guard)));
+        }
+        check_data(unit.format(), &text)?;
+        state.data = writer.session.add_text(&text);
+    }
+    writer.write(unit, state).map(drop)
+}

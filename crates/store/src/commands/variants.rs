@@ -1,0 +1,285 @@
+//! Variants: clones of a Space that keep their own edits and take later ones from it.
+
+use std::collections::BTreeMap;
+
+use forelook_merge::Format;
+
+use super::selection::Moment;
+use super::upload::{SpaceName, WELL_KNOWN_LABELS};
+use super::{Action, Written};
+use crate::error::{Result, invalid, refused};
+use crate::guards::OVERRIDE;
+use crate::model::*;
+use crate::names::{UPLOAD_SOURCE, check_labels};
+use crate::sql::{Command, Session};
+use crate::write::{WriteOptions, Writer, new_link};
+
+record! {
+    pub struct CreateVariant {
+        pub name: String,
+        pub upstream: String,
+        pub space: String,
+        pub space_pattern: String,
+        /// Those that have flags of their own. A `Namespace` is also written into the Units.
+        pub well_known_labels: Labels,
+        pub target: String,
+        pub options: WriteOptions,
+    }
+
+    pub struct Promote {
+        pub space: String,
+        /// The number of the upstream Space's Release to take, in place of its heads.
+        pub release: String,
+        pub options: WriteOptions,
+        pub dry_run: bool,
+    }
+}
+
+impl Command for CreateVariant {
+    type Output = Written;
+
+    fn writes(&self) -> bool {
+        true
+    }
+
+    fn run(&self, session: &mut Session) -> Result<Written> {
+        let upstream = session.space(&self.upstream)?;
+        let component = session
+            .with_id(&upstream.component)?
+            .unwrap_or_else(|| Component::new("", &upstream.slug, Default::default()));
+        let mut labels = upstream.labels.clone();
+        let given = self
+            .well_known_labels
+            .iter()
+            .filter(|(key, value)| WELL_KNOWN_LABELS.contains(&key.as_str()) && !value.is_empty());
+        labels.extend(
+            given.map(|(key, value)| (key.clone(), value.clone())).chain([("Variant".into(), self.name.clone())]),
+        );
+        check_labels(&labels)?;
+        let slug =
+            SpaceName { explicit: &self.space, pattern: &self.space_pattern, component: &component, labels: &labels }
+                .slug()?;
+        if session.with_slug::<SpaceFields>("", &slug)?.is_some() {
+            return Err(refused(format!("there is a Space {slug} already")));
+        }
+        let fields =
+            SpaceFields { component: upstream.component.clone(), upstream: upstream.id.clone(), ..Default::default() };
+        let mut space = Space { labels, ..Space::new("", &slug, fields) };
+        space.annotations.insert("UpstreamSpaceID".into(), upstream.id.clone());
+        if let Some(namespace) = self.well_known_labels.get("Namespace").filter(|it| !it.is_empty()) {
+            space.annotations.insert(SET_NAMESPACE.into(), namespace.clone());
+        }
+        session.save(&mut space);
+        space.release_target = session.found_or_made::<TargetFields>(&space, &self.target, &mut Vec::new())?;
+        session.save(&mut space);
+        let mut writer = Writer::new(session, &space.id, "CloneUnit", &self.options)?;
+        writer.describe(format!("Clone from {}", upstream.slug));
+        let actions = writer.take_from_upstream(&space, "")?;
+        writer.report(&space.id, actions, false)
+    }
+}
+
+/// The annotation of a variant whose Units are moved to another namespace as they come.
+const SET_NAMESPACE: &str = "SetNamespace";
+
+impl Command for Promote {
+    type Output = Written;
+
+    fn writes(&self) -> bool {
+        !self.dry_run
+    }
+
+    fn run(&self, session: &mut Session) -> Result<Written> {
+        let space = session.space(&self.space)?;
+        let upstream: Option<Space> = session.with_id(&space.upstream)?;
+        let upstream = upstream.ok_or_else(|| {
+            invalid(format!("{} is no clone of another Space; `variant create` makes one", space.slug))
+        })?;
+        let (moment, what) = match self.release.as_str() {
+            "" => (String::new(), upstream.slug),
+            number => (format!("Release:{number}"), format!("Release {number} of {}", upstream.slug)),
+        };
+        let mut writer = Writer::new(session, &space.id, "UpgradeUnit", &self.options)?;
+        writer.record_as(&space.id, "promote", format!("Promote from {what}"))?;
+        let actions = writer.take_from_upstream(&space, &moment)?;
+        writer.report(&space.id, actions, self.dry_run)
+    }
+}
+
+impl Writer<'_, '_> {
+    /// Upgrades each clone to the upstream Space at `moment`, and clones what is new there.
+    fn take_from_upstream(&mut self, space: &Space, moment: &str) -> Result<Vec<(String, Action)>> {
+        let originals = self.session.all::<UnitFields>(&space.upstream)?;
+        let numbers = Moment::parse(self.session, &space.upstream, moment)?.snapshot(self.session, &originals)?;
+        self.session.load_texts(originals.iter().map(|unit| &unit.state.data))?;
+        let own = self.session.all::<UnitFields>(&space.id)?;
+        self.session.all::<LinkFields>(&space.id)?;
+        let mut clones: BTreeMap<String, Unit> =
+            own.iter().map(|unit| (unit.upstream_unit.clone(), unit.clone())).collect();
+        let mut handmade = self.by_identity(
+            own.into_iter().filter(|it| it.upstream_unit.is_empty() && it.state.upload.is_none()),
+            space,
+        )?;
+        let mut actions = Vec::new();
+        for (original, number) in originals.iter().zip(numbers) {
+            let (mut unit, action) = match clones.remove(&original.id) {
+                Some(clone) => (clone, None),
+                None if self.session.data_at(original, number)?.is_empty() => continue,
+                None => self.clone_of(original, number, space, &mut handmade)?,
+            };
+            let upgraded = self.upgrade(&mut unit, Some(number))?;
+            actions.push((unit.id.clone(), action.unwrap_or(upgraded)));
+            clones.insert(original.id.clone(), unit);
+        }
+        self.copy_links(space, &clones)?;
+        Ok(actions)
+    }
+
+    fn identity(&mut self, data: &Digest, space: &Space) -> Result<Option<String>> {
+        let objects = forelook_merge::parse(Format::Kubernetes, &self.session.text(data)?)?;
+        Ok(objects
+            .first()
+            .filter(|_| objects.len() == 1)
+            .map(|it| forelook_bundle::identity(it, space.label("Namespace"))))
+    }
+
+    fn by_identity(&mut self, units: impl Iterator<Item = Unit>, space: &Space) -> Result<BTreeMap<String, Unit>> {
+        let mut found = BTreeMap::new();
+        for unit in units.filter(|unit| unit.format() == Format::Kubernetes) {
+            found.extend(self.identity(&unit.state.data, space)?.map(|identity| (identity, unit)));
+        }
+        Ok(found)
+    }
+
+    /// A Unit that was made here by hand for the same object becomes the clone, so that the object is not there twice.
+    fn clone_of(
+        &mut self,
+        original: &Unit,
+        number: i64,
+        space: &Space,
+        handmade: &mut BTreeMap<String, Unit>,
+    ) -> Result<(Unit, Option<Action>)> {
+        let mut twin = None;
+        if !handmade.is_empty() && original.format() == Format::Kubernetes {
+            let data = self.incoming(original, number, space)?.data;
+            twin = self.identity(&data, space)?.and_then(|identity| handmade.remove(&identity));
+        }
+        let action = if twin.is_some() { Action::Adopt } else { Action::Create };
+        let mut unit = match twin {
+            Some(twin) => twin,
+            None => {
+                let slug = self.session.free_slug::<UnitFields>(&space.id, &original.slug)?;
+                let target =
+                    if original.format() == Format::Kubernetes { space.release_target.clone() } else { String::new() };
+                let mut unit = self.create(
+                    &space.id,
+                    &slug,
+                    UnitFields { toolchain_type: original.toolchain_type.clone(), target, ..Default::default() },
+                );
+                unit.labels.extend(original.labels.clone().into_iter().filter(|(key, _)| key != UPLOAD_SOURCE));
+                unit.annotations.extend(original.annotations.clone());
+                unit
+            }
+        };
+        unit.upstream_unit.clone_from(&original.id);
+        self.session.save(&mut unit);
+        let mut link = new_link(
+            self.session,
+            &unit,
+            original,
+            LinkFields { update_type: UpdateType::UpgradeUnit, ..Default::default() },
+        )?;
+        link.slug = self.session.free_slug::<LinkFields>(&space.id, &format!("upgrade-{}", unit.slug))?;
+        self.session.save(&mut link);
+        Ok((unit, Some(action)))
+    }
+
+    /// The upstream Unit's state, in the variant's namespace.
+    fn incoming(&mut self, original: &Unit, number: i64, space: &Space) -> Result<State> {
+        let mut state = if number == original.head_revision_num {
+            original.state.clone()
+        } else {
+            self.session.revision(&original.id, number)?.state
+        };
+        if let Some(namespace) =
+            space.annotations.get(SET_NAMESPACE).filter(|_| original.format() == Format::Kubernetes)
+        {
+            for digest in
+                [Some(&mut state.data), state.rendering.as_mut().map(|it| &mut it.template)].into_iter().flatten()
+            {
+                let moved = forelook_bundle::functions::run(
+                    "set-namespace",
+                    std::slice::from_ref(namespace),
+                    Format::Kubernetes,
+                    &self.session.text(digest)?,
+                );
+                *digest = self.session.add_text(&moved.map_err(|error| invalid(error).about(&original.slug))?);
+            }
+        }
+        Ok(state)
+    }
+
+    /// Merges a revision of the upstream Unit, by default its head, into a clone.
+    pub(super) fn upgrade(&mut self, unit: &mut Unit, number: Option<i64>) -> Result<Action> {
+        let original: Option<Unit> = self.session.with_id(&unit.upstream_unit)?;
+        let original = original.ok_or_else(|| invalid(format!("{} is no clone of another Unit", unit.slug)))?;
+        let (revision_num, space) = (number.unwrap_or(original.head_revision_num), self.session.get(&unit.space)?);
+        let State { data, rendering, guards, .. } = self.incoming(&original, revision_num, &space)?;
+        let (last, was_empty) = (unit.state.upstream.as_ref().map(|it| it.base.clone()), unit.state.data.is_empty());
+        if last.as_ref() == Some(&data) && rendering == unit.state.rendering {
+            return Ok(Action::Unchanged);
+        }
+        let base = last.clone().filter(|base| !base.is_empty()).or_else(|| was_empty.then(Digest::default));
+        let mut state = match rendering.is_some() && (was_empty || unit.state.rendering.is_some()) {
+            // Its Link renders it, from the variant's own data.
+            true => unit.state.clone(),
+            false if unit.state.rendering.is_some() && data.is_empty() => {
+                State { data: data.clone(), ..unit.state.clone() }
+            }
+            false => self.merged(unit, base.as_ref(), &data, Origin::Upstream)?,
+        };
+        if last.is_none() && state.guards.is_empty() {
+            state.guards.extend(guards.into_iter().filter(|guard| guard.key != OVERRIDE));
+        }
+        (state.upstream, state.rendering) = (Some(Upstream { revision_num, base: data.clone() }), rendering);
+        self.write(unit, state)?;
+        Ok(match (was_empty, data.is_empty()) {
+            (true, false) if last.is_none_or(|base| base.is_empty()) => Action::Revive,
+            (false, true) if unit.state.data.is_empty() => Action::Empty,
+            _ => Action::Update,
+        })
+    }
+
+    /// Copies the upstream Links that have a written Unit at one end. `clones` is by the ID of the original.
+    fn copy_links(&mut self, space: &Space, clones: &BTreeMap<String, Unit>) -> Result<()> {
+        let own: foldhash::HashSet<_> =
+            self.session.all::<LinkFields>(&space.id)?.into_iter().map(|it| (it.fields.from, it.fields.to)).collect();
+        for link in self
+            .session
+            .all::<LinkFields>(&space.upstream)?
+            .into_iter()
+            .filter(|it| it.update_type != UpdateType::UpgradeUnit)
+        {
+            let Some(from) = clones.get(&link.from) else { continue };
+            let to = match clones.get(&link.to) {
+                Some(to) => to.clone(),
+                None if link.to_space != space.upstream => self.session.get(&link.to)?,
+                None => continue,
+            };
+            if own.contains(&(from.id.clone(), to.id.clone()))
+                || ![&from.id, &to.id].iter().any(|id| self.written.contains_key(*id))
+            {
+                continue;
+            }
+            let mut copy = new_link(self.session, from, &to, link.fields.clone())?;
+            if let Some(original) = self.session.with_id::<InvocationFields>(&link.invocation)? {
+                let slug = self.session.free_slug::<InvocationFields>(&space.id, &original.slug)?;
+                let mut invocation = Invocation::new(&space.id, &slug, original.fields);
+                self.session.save(&mut invocation);
+                copy.invocation = invocation.id;
+            }
+            self.session.save(&mut copy);
+        }
+        Ok(())
+    }
+}

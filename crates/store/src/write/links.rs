@@ -1,0 +1,140 @@
+//! What flows along Links after a write: rendered ConfigMaps, their names, and bound values.
+
+use std::collections::BTreeSet;
+
+use forelook_merge::Format;
+
+use super::Writer;
+use crate::error::{Result, invalid};
+use crate::model::{
+    Binding, Digest, Link, LinkFields, Origin, Unit, UnitFields, UpdateType, place_of, steps_of, to_json,
+};
+use crate::sql::Session;
+
+/// A value can pass along a chain of Links, and a cycle that keeps changing it must end.
+const MAX_ROUNDS: usize = 50;
+
+/// Not yet saved.
+pub fn new_link(session: &mut Session, from: &Unit, to: &Unit, fields: LinkFields) -> Result<Link> {
+    let slug = session.free_slug::<LinkFields>(&from.space, &format!("{}-to-{}", from.slug, to.slug))?;
+    Ok(Link::new(
+        &from.space,
+        &slug,
+        LinkFields { from: from.id.clone(), to: to.id.clone(), to_space: to.space.clone(), ..fields },
+    ))
+}
+
+impl Writer<'_, '_> {
+    pub(super) fn follow_links(&mut self) -> Result<()> {
+        let mut changed: BTreeSet<String> = self.written.keys().cloned().collect();
+        for round in 0..MAX_ROUNDS {
+            let spaces: BTreeSet<String> = changed.iter().map(|id| self.written[id].space.clone()).collect();
+            let mut links = Vec::new();
+            for space in &spaces {
+                links.extend(self.session.all::<LinkFields>(space)?);
+                links.extend(
+                    self.session
+                        .referring_to::<LinkFields>(space)?
+                        .into_iter()
+                        .filter(|it| !spaces.contains(&it.space)),
+                );
+            }
+            let is_due = |link: &Link| changed.contains(&link.to) || (round == 0 && changed.contains(&link.from));
+            links.retain(|link| link.auto_update && is_due(link) && !self.settled.contains(&link.from));
+            // A ConfigMap must have its new name before anything follows that.
+            links.sort_by_key(|link| link.update_type != UpdateType::Upsert);
+            changed.clear();
+            for mut link in links {
+                if self.follow(&mut link)? {
+                    changed.insert(link.from.clone());
+                }
+            }
+            if changed.is_empty() {
+                return Ok(());
+            }
+        }
+        Err(invalid("Links keep changing each other's Units; turn off AutoUpdate on one of them"))
+    }
+
+    /// Brings the Unit that depends on another up to date, and says whether that changed it.
+    pub fn follow(&mut self, link: &mut Link) -> Result<bool> {
+        let (mut from, to) = (self.session.get::<UnitFields>(&link.from)?, self.session.get::<UnitFields>(&link.to)?);
+        let outcome = match link.update_type {
+            UpdateType::Upsert => self.render_again(&mut from, &to),
+            UpdateType::NeedsProvides if [from.format(), to.format()] == [Format::Kubernetes; 2] => {
+                self.bind(link, &mut from, &to)
+            }
+            _ => Ok(false),
+        };
+        outcome.map_err(|error| error.about(&format!("the Link {}", link.slug)))
+    }
+
+    fn before(&self, unit: &Unit) -> Unit {
+        self.written.get(&unit.id).unwrap_or(unit).clone()
+    }
+
+    fn rendered(&mut self, config_map: &Unit, data: &Unit) -> Result<Digest> {
+        let Some(rendering) = config_map.state.rendering.as_ref().filter(|_| !data.state.data.is_empty()) else {
+            return Ok(Digest::default());
+        };
+        let (template, content) = (self.session.text(&rendering.template)?, self.session.text(&data.state.data)?);
+        let text = forelook_bundle::render_config_map(&rendering.arguments, &template, data.format(), &content);
+        Ok(self.session.add_text(&text.map_err(invalid)?))
+    }
+
+    /// The ConfigMap may have edits of its own, so the new render is merged in.
+    fn render_again(&mut self, config_map: &mut Unit, data: &Unit) -> Result<bool> {
+        if config_map.state.rendering.is_none() {
+            return Ok(false);
+        }
+        let old = self.rendered(&self.before(config_map), &self.before(data))?;
+        let new = self.rendered(config_map, data)?;
+        let state = self.merged(config_map, Some(&old), &new, Origin::Link)?;
+        self.write(config_map, state)
+    }
+
+    fn bind(&mut self, link: &mut Link, consumer: &mut Unit, producer: &Unit) -> Result<bool> {
+        let old = self.session.text(&consumer.state.data)?;
+        let may_need =
+            || !link.bindings.is_empty() || !forelook_bundle::placeholders(Format::Kubernetes, &old).is_empty();
+        if old.is_empty() || producer.state.data.is_empty() || (producer.state.rendering.is_none() && !may_need()) {
+            return Ok(false);
+        }
+        let provider = self.session.text(&producer.state.data)?;
+        let mut text = self.with_current_name(&old, producer)?;
+        let mut updates = forelook_bundle::bindings(&text, &provider).map_err(invalid)?;
+        for binding in &link.bindings {
+            let place = place_of(&binding.resource, &binding.path);
+            // A value that someone has since set by hand is theirs.
+            let is_bound = forelook_merge::value_at(Format::Kubernetes, &text, &place)?
+                .is_some_and(|it| to_json(&it) == binding.value);
+            updates.extend(
+                is_bound.then(|| forelook_bundle::provided(&provider, &text, &place)).flatten().map(|it| (place, it)),
+            );
+        }
+        for (place, value) in updates {
+            text = forelook_merge::set(Format::Kubernetes, &text, &place, Some(&value))?;
+            let binding = Binding { path: steps_of(&place.path), resource: place.resource, value: to_json(&value) };
+            match link.bindings.iter_mut().find(|old| (&old.resource, &old.path) == (&binding.resource, &binding.path))
+            {
+                Some(old) => *old = binding,
+                None => link.bindings.push(binding),
+            }
+        }
+        self.session.save(link);
+        Ok(text != *old && self.edit(consumer, &text, Origin::Link)?)
+    }
+
+    /// `text` with its references to a rendered ConfigMap, by its bare name or its last one, brought up to date.
+    fn with_current_name(&mut self, text: &str, config_map: &Unit) -> Result<String> {
+        let Some(rendering) = &config_map.state.rendering else { return Ok(text.into()) };
+        let last = self.before(config_map).state.data.clone();
+        let mut object = |digest| {
+            Ok::<_, crate::Error>(forelook_merge::parse(Format::Kubernetes, &self.session.text(digest)?)?.pop())
+        };
+        let (new, olds) =
+            (object(&config_map.state.data)?.unwrap_or_default(), [object(&rendering.template)?, object(&last)?]);
+        let follow = |text: String, old| forelook_bundle::follow_config_map(&text, old, &new).map_err(invalid);
+        olds.iter().flatten().try_fold(text.to_owned(), follow)
+    }
+}
