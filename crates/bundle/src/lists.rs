@@ -5,7 +5,7 @@ use std::fmt::Write;
 use forelook_yaml::{Dialect, Node, Value};
 
 use crate::documents::{Document, count_lines, is_blank_or_comment, without_blank_end};
-use crate::names::is_core;
+use crate::names::is_secret;
 
 /// Adds the document to `out` or, if it is a `List`, a typed list or an array of objects, its items.
 pub(crate) fn flatten<'t>(document: Document<'t>, out: &mut Vec<Document<'t>>) {
@@ -46,7 +46,7 @@ pub(crate) fn flatten<'t>(document: Document<'t>, out: &mut Vec<Document<'t>>) {
         // An item that uses another's anchor does not stand alone, and is written anew.
         let stands_alone = |text: &String| forelook_yaml::parse(text, Dialect::Kubernetes).is_ok_and(|it| it == value);
         let text = node.and_then(|node| cut_out(text, node, !follows_secret)).filter(stands_alone);
-        follows_secret = is_core(&value, "Secret");
+        follows_secret = is_secret(&value);
         flatten(Document { text: text.map(Into::into), line, value }, out);
     }
 }

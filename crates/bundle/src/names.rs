@@ -28,6 +28,11 @@ pub(crate) fn is_core(object: &Value, kind: &str) -> bool {
     object["kind"].text() == kind && api_group(object).is_empty()
 }
 
+/// A mistyped `kind: secret` holds secrets too.
+pub(crate) fn is_secret(object: &Value) -> bool {
+    object["kind"].text().trim().eq_ignore_ascii_case("Secret") && matches!(api_group(object), "" | "core")
+}
+
 pub(crate) fn name_of(object: &Value) -> &str {
     object["metadata"]["name"].text()
 }

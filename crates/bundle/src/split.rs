@@ -7,7 +7,7 @@ use forelook_yaml::{Dialect, Map, Value};
 
 use crate::documents::{self, Document, count_lines, is_blank_or_comment};
 use crate::formats::format_by_extension;
-use crate::names::{identity, is_core, name_of, namespace_of};
+use crate::names::{identity, is_secret, name_of, namespace_of};
 use crate::{Bundle, Error, File, Format, Part, PartKind, config_map, lists};
 
 /// The most text that one Unit holds, in bytes.
@@ -105,7 +105,7 @@ impl Splitter<'_> {
         if !is_entity {
             check_identity(&value).map_err(refuse)?;
         }
-        if is_core(&value, "Secret") {
+        if is_secret(&value) {
             let id = ObjectId::new("", "Secret", namespace_of(&value, self.namespace), name_of(&value));
             self.bundle.skipped_secrets.extend(self.secrets.insert(id.clone()).then_some(id));
             return Ok(());
@@ -136,9 +136,12 @@ impl Splitter<'_> {
             Err(Error {
                 file: part.shown.clone(),
                 line: Some(part.line),
-                message: format!("{} {why}", describe(&part)),
+                message: format!("{} {why}", describe(&part).replace(char::is_control, "?")),
             })
         };
+        if part.identity.contains(char::is_control) {
+            return refuse("has a control character in its name".into());
+        }
         if part.text.len() > MAX_PART_SIZE {
             return refuse(format!("is larger than the {} MiB that a Unit holds", MAX_PART_SIZE >> 20));
         }

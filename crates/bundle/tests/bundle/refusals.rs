@@ -13,6 +13,7 @@ fn a_bad_document_is_refused_with_its_line_in_the_file() {
         ("apiVersion: v1\n", "6: the object has no kind"),
         ("apiVersion: v1\nkind: Pod\nmetadata: {generateName: a}\n", "6: the Pod has no metadata.name"),
         (&object("v1/Pod", "12", ""), "6: the Pod's metadata.name must be a string, not a number"),
+        (&object("v1/Pod", r#""a\0""#, ""), "6: Pod a? has a control character"),
         ("just words\n", "6: expected a resource or settings, found a string"),
         ("EntityType: Tag\n", "6: the Tag needs a Slug"),
         ("a: \0\n", "6: it holds a NUL"),

@@ -86,7 +86,8 @@ fn nothing_of_a_secret_is_kept() {
     let list =
         format!("apiVersion: v1\nkind: List\nitems:\n{}#    old: hunter2\n{}", indented(&secret("b")), indented(CART));
     let typed = "{apiVersion: v1, kind: SecretList, items: [{metadata: {name: c}, data: {key: hunter2}}]}";
-    let bundle = upload("a.yaml", format!("{}---\n{list}---\n{typed}", secret("bank/a"))).unwrap();
+    let bundle =
+        upload("a.yaml", format!("{}---\n{list}---\n{typed}", secret("bank/a").replace("Secret", "secret"))).unwrap();
     let skipped: Vec<_> = bundle.skipped_secrets.iter().map(ToString::to_string).collect();
     assert_eq!(skipped, ["Secret bank/a", "Secret shop/b", "Secret shop/c"]);
     assert_eq!(texts(&bundle.parts), [CART]);
