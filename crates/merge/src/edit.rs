@@ -53,6 +53,7 @@ pub fn take(format: Format, text: &str, from: &str, place: &Place) -> Result<Str
 fn as_stored(format: Format, value: &Value) -> Value {
     match value {
         Value::Map(map) => Value::Map(map.iter().map(|(key, entry)| (key.clone(), as_stored(format, entry))).collect()),
+        _ if format == Format::Toml => value.clone(),
         _ => {
             let mut value = value.clone();
             value.settle();

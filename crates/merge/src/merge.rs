@@ -6,7 +6,7 @@ use forelook_yaml::{Str, Value};
 
 use crate::changes::{Cursor, fields, index};
 use crate::schema::Shape;
-use crate::sequence::{interleave, is_reordered, merge_items, merge_lines, merge_order};
+use crate::sequence::{has_moved, interleave, is_reordered, merge_items, merge_lines, merge_order};
 use crate::text::Rewrite;
 use crate::{Change, Error, Format, Schemas, changes, exclusive, objects};
 
@@ -209,10 +209,10 @@ impl Walk<'_> {
         let [base, local, source] = steps;
         let items = [0, 1, 2].map(|side| index(steps[side], sides[side].map(Value::items).unwrap_or_default()));
         let mut order = interleave(local, source);
-        if is_reordered(base, source) && is_reordered(local, source) {
+        if has_moved(base, source, local) && is_reordered(local, source) {
             let moved = interleave(source, local);
             let only_moved: Value = moved.iter().filter_map(|step| items[1].get(step).copied().cloned()).collect();
-            match is_reordered(base, local) {
+            match has_moved(base, local, source) {
                 true => self.conflict(sides, Reason::BothChanged),
                 false if self.allows(sides[1], Some(&only_moved)) => order = moved,
                 false => self.conflict(sides, Reason::Withheld),

@@ -14,6 +14,12 @@ pub fn is_reordered<T: Eq + Hash>(old: &[T], new: &[T]) -> bool {
     !new.iter().filter_map(|member| positions.get(member)).is_sorted()
 }
 
+/// Whether `side` has changed the order of the members that `other` has kept too.
+pub fn has_moved<T: Eq + Hash>(base: &[T], side: &[T], other: &[T]) -> bool {
+    let kept: HashSet<&T> = other.iter().collect();
+    is_reordered(&Vec::from_iter(base), &Vec::from_iter(side.iter().filter(|member| kept.contains(member))))
+}
+
 /// All of `first` in its order, and each other member of `second` after the one that it follows there.
 pub fn interleave<'a, T: Eq + Hash>(first: &'a [T], second: &'a [T]) -> Vec<&'a T> {
     let (in_first, in_second): (HashSet<&T>, HashSet<&T>) = (first.iter().collect(), second.iter().collect());
@@ -40,7 +46,7 @@ pub fn interleave<'a, T: Eq + Hash>(first: &'a [T], second: &'a [T]) -> Vec<&'a 
 
 /// Every member of either side, in the local order unless only the source has changed it.
 pub fn merge_order<'a, T: Eq + Hash>(base: &[T], local: &'a [T], source: &'a [T]) -> Vec<&'a T> {
-    match is_reordered(base, source) && !is_reordered(base, local) {
+    match has_moved(base, source, local) && !has_moved(base, local, source) {
         true => interleave(source, local),
         false => interleave(local, source),
     }

@@ -54,6 +54,6 @@ pub fn rescued(base: &Entry, local: &Entry, written: &str, column: usize) -> Str
     all(base, &mut old);
     all(local, &mut new);
     let old = HashSet::from_iter(old);
-    new.retain(|comment| !old.contains(comment) && !written.contains(comment));
+    new.retain(|comment| !old.contains(comment) && !written.lines().any(|line| line.trim_end().ends_with(comment)));
     new.iter().map(|comment| format!("{:column$}{comment}\n", "")).collect()
 }

@@ -38,8 +38,10 @@ pub fn write(
     let mut out = String::from(if outlines[1].is_empty() && texts[1].contains('#') { texts[1] } else { "" });
     for (at, (target, way)) in targets.iter().enumerate() {
         let sides = [0, 1, 2].map(|side| pairs[side][at].map(|at| &outlines[side][at]));
+        let sides = sides.map(|side| side.filter(|side| is_list(format, &side.value) == is_list(format, target)));
         let Some(text) = document(format, &writer, target, sides, way.as_deref()) else { return Ok(None) };
         let first_line = text.lines().find(|line| !line.trim().is_empty() && !comments::is_comment(line));
+        out.truncate(out.strip_suffix("\n---\n").filter(|_| at > 0).map_or(out.len(), |rest| rest.len() + 1));
         if at > 0 && !first_line.is_some_and(|line| yaml::is_marker(line) || line.starts_with('%')) {
             out += "---\n";
         }
@@ -72,6 +74,10 @@ fn document(
     None
 }
 
+fn is_list(format: Format, document: &Value) -> bool {
+    unwrapped(format, document).first() != Some(document)
+}
+
 /// For each of `documents`, which of `others` stands for it.
 fn pair(format: Format, documents: &[Value], others: &[Value]) -> Vec<Option<usize>> {
     let identities = |documents: &[Value]| Vec::from_iter(documents.iter().map(|it| Value::from(identity(it))));
@@ -87,7 +93,7 @@ fn wrapped_as(format: Format, local: &[Value], objects: &[Value], taken: Option<
     let (mut members, mut lists) = (Vec::new(), Vec::new());
     for (at, document) in local.iter().enumerate() {
         let inner = unwrapped(format, document);
-        lists.extend(inner.iter().map(|object| (object != document).then_some(at)));
+        lists.extend(vec![is_list(format, document).then_some(at); inner.len()]);
         members.extend(inner);
     }
     let mut targets: Vec<Target> = Vec::new();

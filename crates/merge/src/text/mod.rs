@@ -43,9 +43,16 @@ fn without_encoding(text: &str) -> Cow<'_, str> {
 }
 
 /// The text with nothing but whole lines, each ended by a line feed.
-fn whole_lines(text: &str) -> Cow<'_, str> {
+fn whole_lines(format: Format, text: &str) -> Cow<'_, str> {
     let text = without_encoding(text);
-    if text.is_empty() || text.ends_with('\n') { text } else { (text.into_owned() + "\n").into() }
+    if text.is_empty() || text.ends_with('\n') {
+        return text;
+    }
+    let mut text = text.into_owned();
+    if matches!(format, Format::Kubernetes | Format::Yaml) {
+        yaml::strip_last_block_scalar(&mut text);
+    }
+    (text + "\n").into()
 }
 
 /// Equality, but for the type of a whole number, which writing may change.
@@ -81,7 +88,8 @@ pub struct Rewrite<'a> {
 impl Rewrite<'_> {
     /// A text that holds exactly `objects`.
     pub fn to(&self, objects: &[Value]) -> Result<String, Error> {
-        let texts = [self.base, Some(self.local), self.source].map(|text| whole_lines(text.unwrap_or_default()));
+        let texts =
+            [self.base, Some(self.local), self.source].map(|text| whole_lines(self.format, text.unwrap_or_default()));
         let texts = texts.each_ref().map(|text| &**text);
         let text = match (self.format, objects) {
             (_, []) => return Ok(String::new()),

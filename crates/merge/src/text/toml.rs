@@ -7,7 +7,8 @@ use toml_edit::{Array, ArrayOfTables, Decor, DocumentMut, InlineTable, Item, Key
 
 use super::comments::{self, pick};
 use super::holds;
-use crate::sequence::merge_order;
+use super::outline::line_end;
+use crate::sequence::interleave;
 use crate::{Error, Format};
 
 fn parse(text: &str) -> Result<DocumentMut, Error> {
@@ -33,16 +34,16 @@ fn table_value(table: &dyn TableLike) -> Value {
     Value::Map(table.iter().map(|(key, item)| (key, value_of(item))).collect())
 }
 
-/// Dates, `nan` and `inf` are read as strings.
+/// Dates, `nan` and `inf` have no type here, so they are kept as they are spelled.
 fn inline_value(value: &toml_edit::Value) -> Value {
     use toml_edit::Value as Toml;
     match value {
         Toml::String(text) => text.value().as_str().into(),
         Toml::Integer(number) => (*number.value()).into(),
         Toml::Float(number) if number.value().is_finite() => (*number.value()).into(),
-        Toml::Float(number) => number.value().to_string().to_lowercase().into(),
+        Toml::Float(number) => Value::Verbatim(number.value().to_string().to_lowercase().into()),
         Toml::Boolean(flag) => (*flag.value()).into(),
-        Toml::Datetime(time) => time.value().to_string().into(),
+        Toml::Datetime(time) => Value::Verbatim(time.value().to_string().into()),
         Toml::Array(items) => items.iter().map(inline_value).collect(),
         Toml::InlineTable(table) => table_value(table),
     }
@@ -74,16 +75,29 @@ pub fn write(texts: [&str; 3], target: &Value, taken: Option<&[Step]>) -> Result
 
 /// The comments that were added locally to what is now gone.
 fn rescued([base, local, _]: [&str; 3], written: &str) -> String {
-    fn all(text: &str) -> Vec<&str> {
-        let is_outside_strings =
-            |before: &str| ['"', '\''].iter().all(|quote| before.matches(*quote).count().is_multiple_of(2));
-        let comment = |line| {
-            str::match_indices(line, '#').find(|(at, _)| is_outside_strings(&line[..*at])).map(|(at, _)| &line[at..])
+    let known: foldhash::HashSet<&str> = all_comments(base).into_iter().chain(all_comments(written)).collect();
+    all_comments(local).into_iter().filter(|it| !known.contains(it)).flat_map(|comment| [comment, "\n"]).collect()
+}
+
+fn all_comments(mut text: &str) -> Vec<&str> {
+    let mut found = Vec::new();
+    while let Some(start) = text.find(['#', '"', '\'']) {
+        text = &text[start..];
+        let Some(quote) = ["\"\"\"", "'''", "\"", "'"].into_iter().find(|quote| text.starts_with(quote)) else {
+            let comment;
+            (comment, text) = text.split_at(line_end(text, 0));
+            found.push(comment);
+            continue;
         };
-        text.lines().filter_map(comment).collect()
+        let mut rest = text[quote.len()..].chars();
+        while !rest.as_str().is_empty() && !rest.as_str().starts_with(quote) {
+            if rest.next() == Some('\\') && quote.starts_with('"') {
+                rest.next();
+            }
+        }
+        text = rest.as_str().trim_start_matches(&quote[..1]);
     }
-    let known: foldhash::HashSet<&str> = all(base).into_iter().chain(all(written)).collect();
-    all(local).into_iter().filter(|comment| !known.contains(comment)).flat_map(|comment| [comment, "\n"]).collect()
+    found
 }
 
 /// The base, the local text and the source.
@@ -107,6 +121,11 @@ fn merged_decor(sides: [Option<&Decor>; 3]) -> Decor {
 fn item(target: &Value, mut sides: Sides, mut taken: Option<&[Step]>, is_inline: bool) -> Option<Item> {
     if taken.is_some_and(<[Step]>::is_empty) {
         (taken, sides[0]) = (None, sides[1]);
+    }
+    let [base_text, local_text, source_text] = sides.map(|side| side?.as_value().map(ToString::to_string));
+    let is_source_idle = sides[2].is_none() || (source_text.is_some() && source_text == base_text);
+    if taken.is_none() && is_source_idle && local_text.is_some() && sides[1].map(value_of).as_ref() == Some(target) {
+        return sides[1].cloned();
     }
     let is_like = |side: &&Item| match target {
         Value::Map(_) => side.is_table_like(),
@@ -170,6 +189,7 @@ fn item(target: &Value, mut sides: Sides, mut taken: Option<&[Step]>, is_inline:
 fn scalar(value: &Value) -> Option<toml_edit::Value> {
     match value {
         Value::Str(text) => Some(text.as_str().into()),
+        Value::Verbatim(spelling) => spelling.parse().ok(),
         Value::Int(number) => Some((*number).into()),
         Value::Float(number) => Some((*number).into()),
         Value::Bool(flag) => Some((*flag).into()),
@@ -201,25 +221,29 @@ fn fill(
     let is_new = |key: &&str| !tables[1..].iter().flatten().any(|table| table.contains_key(key));
     let new = target.entries().iter().map(|(key, _)| key.as_str()).filter(is_new);
     table.clear();
-    for name in merge_order(&keys[0], &keys[1], &keys[2]).into_iter().copied().chain(new) {
+    for name in interleave(&keys[1], &keys[2]).into_iter().copied().chain(new) {
         let Some(value) = target.get(name) else { continue };
         let mut found = tables.map(|table| table?.get_key_value(name));
         let taken = taken.and_then(|way| way.strip_prefix(&[Step::Field(name.into())]));
         if taken.is_some_and(<[Step]>::is_empty) {
             found[0] = found[1];
         }
-        let item = item(value, found.map(|side| side.map(|(_, item)| item)), taken, is_inline)?;
-        // What surrounds a key in a header or in braces does not suit one on a line of its own.
+        let mut item = item(value, found.map(|side| side.map(|(_, item)| item)), taken, is_inline)?;
+        // What surrounds an entry in a header or in braces does not suit one on a line of its own.
         let keys = [0, 1, 2].map(|side| {
             let is_alike = |other: &Item| {
                 other.is_value() == item.is_value() && sides[side].is_some_and(|it| it.is_value() == is_inline)
             };
             found[side].filter(|(_, other)| is_alike(other)).map(|(key, _)| key)
         });
+        if let Item::Value(value) = &mut item {
+            *value.decor_mut() =
+                merged_decor([0, 1, 2].map(|side| Some(keys[side].and(found[side])?.1.as_value()?.decor())));
+        }
         let key = keys[1].or(keys[2]).cloned().unwrap_or_else(|| Key::new(name));
-        table
-            .entry_format(&key.with_leaf_decor(merged_decor(keys.map(|key| key.map(Key::leaf_decor)))))
-            .or_insert(item);
+        table.entry_format(&key).or_insert(item);
+        let mut written = table.key_mut(name)?;
+        *written.leaf_decor_mut() = merged_decor(keys.map(|key| key.map(Key::leaf_decor)));
     }
     Some(())
 }

@@ -40,6 +40,22 @@ pub fn of_nodes<'t>(text: &'t str, documents: Vec<(&Node, Value)>) -> Vec<Entry<
     entries
 }
 
+/// Marks a block scalar on a text's unfinished last line with `-`, so that ending the line leaves its value alone.
+pub fn strip_last_block_scalar(text: &mut String) {
+    fn last_leaf(node: &Node) -> &Node {
+        let entry = if let Content::Map { entries, .. } = &node.content { entries.last() } else { None };
+        entry.map(|(_, value)| value).or(node.items().last()).map_or(node, last_leaf)
+    }
+    let nodes = forelook_yaml::parse_nodes(text).unwrap_or_default();
+    if let Some(Node { span, content: Content::Scalar { text: value, style: Style::Literal | Style::Folded }, .. }) =
+        nodes.last().map(last_leaf)
+        && !value.ends_with('\n')
+        && !text[span.clone()].split_whitespace().next().is_some_and(|header| header.contains(['+', '-']))
+    {
+        text.insert(span.start + 1, '-');
+    }
+}
+
 fn is_block(node: &Node) -> bool {
     matches!(node.content, Content::List { flow: false, .. } | Content::Map { flow: false, .. })
 }
