@@ -1,6 +1,6 @@
 //! Writes entries that have lines of their own.
 
-use super::comments::{self, is_comment, pick};
+use super::comments::{self, is_filler, pick};
 use super::outline::{Entry, Layout, leading_lines, moved, moved_lines};
 use super::spot::{Slot, Spot};
 use super::{flow, spelling};
@@ -51,6 +51,11 @@ impl Writer {
             _ => spot.has_children() && model.map_or_else(|| spot.spelling().is_none(), Entry::is_block),
         };
         let text = if is_block { self.block(spot, model, position) } else { self.leaf(spot, model, position) };
+        // What stands apart above a first entry is the document's header, where a side may have it already.
+        let banner = comments::split_detached(&text[..leading_lines(&text, is_filler)]).0;
+        if position.is_document && out.ends_with(banner) {
+            out.truncate(out.len() - banner.len());
+        }
         let text = text + &lines(|entry| entry.foot);
         if let (Some(base), Some(local)) = (base, local)
             && !(is_block && local.is_block() && spot.is_like(local))
@@ -97,7 +102,7 @@ impl Writer {
         if !is_compact || !comment.is_empty() {
             return format!("{:column$}{head}{comment}\n{children}", "");
         }
-        let (above, rest) = children.split_at(leading_lines(&children, |it| it.trim().is_empty() || is_comment(it)));
+        let (above, rest) = children.split_at(leading_lines(&children, is_filler));
         let above = moved_lines(above, column + indent, column);
         format!("{above}{:column$}{head}{}{}", "", " ".repeat(indent.max(2) - 1), rest.trim_start_matches(' '))
     }

@@ -8,6 +8,10 @@ pub fn is_comment(line: &str) -> bool {
     line.trim_start().starts_with(['#', ';', '!'])
 }
 
+pub fn is_filler(line: &str) -> bool {
+    line.trim().is_empty() || is_comment(line)
+}
+
 /// The local piece, unless only the source has changed it.
 pub fn pick<T: PartialEq + Default>([base, local, source]: [Option<T>; 3]) -> T {
     match (local, source) {

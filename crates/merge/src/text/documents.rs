@@ -40,7 +40,7 @@ pub fn write(
         let sides = [0, 1, 2].map(|side| pairs[side][at].map(|at| &outlines[side][at]));
         let sides = sides.map(|side| side.filter(|side| is_list(format, &side.value) == is_list(format, target)));
         let Some(text) = document(format, &writer, target, sides, way.as_deref()) else { return Ok(None) };
-        let first_line = text.lines().find(|line| !line.trim().is_empty() && !comments::is_comment(line));
+        let first_line = text.lines().find(|line| !comments::is_filler(line));
         out.truncate(out.strip_suffix("\n---\n").filter(|_| at > 0).map_or(out.len(), |rest| rest.len() + 1));
         if at > 0 && !first_line.is_some_and(|line| yaml::is_marker(line) || line.starts_with('%')) {
             out += "---\n";

@@ -80,7 +80,8 @@ impl<'a> Spot<'a> {
 
     /// Its children in order, each with its counterparts in those sides that are `usable`.
     pub fn slots(&self, usable: impl Fn(&Entry) -> bool) -> Vec<Slot<'a>> {
-        let sides = self.sides.map(|side| side.filter(|side| usable(side) && self.is_like(side)));
+        // Nothing is copied from the base, so its layout does not matter.
+        let sides = [0, 1, 2].map(|at| self.sides[at].filter(|side| (at == 0 || usable(side)) && self.is_like(side)));
         if self.target.as_list().is_some() { self.items(sides) } else { self.fields(sides) }
     }
 

@@ -163,7 +163,7 @@ impl Node {
             let head = if self.kind == Kind::Map { format!("{}:", child.key) } else { "-".into() };
             let inner = column + [2, 2, 3, 4][child.style % 4];
             match &child.kind {
-                Kind::Scalar(text) if text.ends_with('\n') && child.style % 5 > 0 => {
+                Kind::Scalar(text) if text.ends_with('\n') && child.style % 5 != 1 => {
                     let lines: String = text.lines().map(|line| format!("{:inner$}{line}\n", "")).collect();
                     child.lines(column, &format!("{head} |"), true) + &lines
                 }
@@ -173,7 +173,7 @@ impl Node {
                 Kind::Map if head == "-" && child.beside.is_none() && child.children[0].above.is_none() => {
                     child.lines(column, "-", false).trim_end().to_owned() + &child.yaml(inner)[column + 1..]
                 }
-                Kind::List | Kind::Named if head != "-" && child.style % 3 == 0 => {
+                Kind::List | Kind::Named if head != "-" && child.style % 3 == 1 => {
                     child.lines(column, &head, true) + &child.yaml(column)
                 }
                 _ => child.lines(column, &head, true) + &child.yaml(inner),
