@@ -92,7 +92,12 @@ impl<'a> Spot<'a> {
         Self { key, target, sides, taken, misread, keeps_aliases: self.keeps_aliases }.settled()
     }
 
-    fn items(&self, sides: [Side<'a>; 3]) -> Vec<Slot<'a>> {
+    fn items(&self, mut sides: [Side<'a>; 3]) -> Vec<Slot<'a>> {
+        // Where none of the source's edits to the list landed, its items could only be paired by guesswork.
+        let [base, local, source] = sides.map(|side| side.map(|side| &side.value));
+        if local == Some(self.target) && source != local && source != base {
+            sides[2] = None;
+        }
         let children = sides.map(|side| side.map_or(&[][..], |side| &side.children));
         let values = sides.map(|side| side.map_or(&[][..], |side| side.value.items()));
         let pairs = values.map(|values| counterparts(self.target.items(), values));

@@ -106,7 +106,8 @@ proptest! {
         let twice = merge(format, [&base, &once.text, &source]);
         // Removals by both sides can leave nothing, which then counts as emptied locally.
         prop_assert!(once.text.trim().is_empty() || crate::conflicts(&twice) == crate::conflicts(&once));
-        prop_assert_eq!(twice.text, once.text);
+        // Blank lines at the top belong to no field, and go if the source has none there.
+        prop_assert_eq!(twice.text.trim_start(), once.text.trim_start());
     }
 
     #[test]
