@@ -3,11 +3,13 @@
 mod commands;
 mod diagnostic;
 mod flux;
+mod input;
 mod listing;
 mod output;
 mod project;
 mod report_options;
 mod source_options;
+mod store;
 mod traces;
 
 use std::process::ExitCode;
@@ -28,6 +30,9 @@ struct Cli {
 
     #[command(flatten)]
     traces: traces::TraceOptions,
+
+    #[command(flatten)]
+    leading: store::LeadingOptions,
 }
 
 fn main() -> ExitCode {
@@ -48,7 +53,7 @@ fn run() -> ExitCode {
         diagnostic::print_error(&error);
         ExitCode::FAILURE
     };
-    cli.traces.traced(&name, || cli.command.run().unwrap_or_else(fail)).unwrap_or_else(fail)
+    cli.traces.traced(&name, || cli.command.run(cli.leading).unwrap_or_else(fail)).unwrap_or_else(fail)
 }
 
 /// The command line, and the name of its command.

@@ -5,11 +5,14 @@ mod get;
 mod init;
 mod kustomize;
 mod plan;
+mod store;
 mod template;
 mod test;
 mod why;
 
 use std::process::ExitCode;
+
+use crate::store::LeadingOptions;
 
 // Deferred, so that only the flags of the command in use are set up.
 #[derive(clap::Subcommand)]
@@ -36,11 +39,15 @@ pub enum Command {
     /// Look after the disk cache
     #[command(subcommand)]
     Cache(cache::Command),
+    #[command(flatten)]
+    Store(store::Command),
 }
 
 impl Command {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self, leading: LeadingOptions) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Store(command) => command.run(leading).map(|()| ExitCode::SUCCESS),
+            _ if leading.are_given() => anyhow::bail!("this command takes its flags after its name"),
             Self::Diff(args) => diff::run(*args),
             Self::Plan(args) => plan::run(*args),
             Self::Build(args) => build::run(*args),

@@ -8,7 +8,7 @@ use crate::apply::{self, Applier, Type};
 use crate::findings;
 use crate::records::Record;
 use crate::release::Action;
-use crate::target::{HELM_MARKS, Target, is_helm};
+use crate::target::{FLUX_MARKS, HELM_MARKS, Target, is_helm};
 use crate::unknown::Unknowns;
 
 /// All that an object's fate depends on.
@@ -51,7 +51,7 @@ impl Case<'_> {
         if self.target.is_hook() {
             return Assessment { before: self.live.cloned(), after: Some(config), ..assessment };
         }
-        self.keep_helms_marks(&mut config);
+        self.keep_marks(&mut config);
         let is_server_side = self.is_server_side();
         let recorded = || self.record.applied.get(id).map_or(&Value::Null, |(_, object)| object);
         let previous = (!is_server_side && self.record.release.is_some()).then(recorded);
@@ -102,13 +102,16 @@ impl Case<'_> {
         }
     }
 
-    /// Helm marks what it applies, which the output of `helm template` does not show.
-    fn keep_helms_marks(&self, config: &mut Value) {
-        let Some(live) = self.live.filter(|_| self.target.producer.release.is_none() && is_helm(self.manager)) else {
-            return;
+    /// Helm and Flux mark what they apply, which plain manifests do not show.
+    fn keep_marks(&self, config: &mut Value) {
+        let producer = self.target.producer;
+        let marks: &[_] = match self.manager {
+            manager if is_helm(manager) && producer.release.is_none() => &HELM_MARKS,
+            "kustomize-controller" if producer.id.kind == "Manifest" => &FLUX_MARKS,
+            _ => &[],
         };
-        for (field, key) in HELM_MARKS {
-            if let Some(mark) = live["metadata"][field].get(key) {
+        for &(field, key) in marks {
+            if let Some(mark) = self.live.and_then(|live| live["metadata"][field].get(key)) {
                 config.make_map().entry("metadata").make_map().entry(field).make_map().insert(key, mark.clone());
             }
         }

@@ -43,6 +43,10 @@ pub struct Input {
     pub secrets: Vec<String>,
     /// The objects by which the cluster follows the repository.
     pub bootstrap: Vec<ObjectId>,
+    /// Where plain manifests belong that name no namespace, if the input says.
+    pub namespace: Option<String>,
+    /// What was applied before the plain manifests, and is pruned if they lack it.
+    pub released: Vec<Object>,
     /// What could not be read so far, and why.
     pub unreadable: BTreeMap<ObjectId, String>,
 }
@@ -61,6 +65,13 @@ impl Planner<'_> {
         let mut active = self.active(&input.head, &mut notes);
         let declared: HashSet<_> = input.head.iter().map(real_id).collect();
         let mut records = records::read(&catalogue, &active, |id| declared.contains(id));
+        if let Some(producer) = active.first().filter(|_| !input.released.is_empty()) {
+            let id = real_id(producer);
+            let stamp = Stamp::new(&catalogue, &id, &Value::Null, self.namespace);
+            let released = input.released.iter().map(|object| Target::new(producer, object, &stamp));
+            let applied = released.map(|target| (target.id.clone(), (target.api_version().into(), Value::Null)));
+            records.entry(id.clone()).or_default().applied.extend(applied);
+        }
         leave_out_suspended(&input.head, &mut active, &mut records, &mut notes);
         let in_base = input.base.as_ref().map(|base| self.active(base, &mut Notes::default())).unwrap_or_default();
         let (mut head, mut base, mut actions) = (Vec::new(), Vec::new(), HashMap::default());

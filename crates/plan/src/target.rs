@@ -14,6 +14,9 @@ pub const HELM_MARKS: [(&str, &str); 3] = [
     ("annotations", "meta.helm.sh/release-namespace"),
 ];
 
+pub const FLUX_MARKS: [(&str, &str); 2] =
+    [("labels", "kustomize.toolkit.fluxcd.io/name"), ("labels", "kustomize.toolkit.fluxcd.io/namespace")];
+
 pub fn is_helm(manager: &str) -> bool {
     matches!(manager, "helm" | "helm-controller")
 }

@@ -1,8 +1,9 @@
 //! `forelook plan`: what applying would change in the live cluster.
 
 mod repository;
+mod space;
 
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use forelook_project::Capabilities;
 use forelook_render::Purpose;
 
 use crate::flux::{FluxOptions, LogLevel, Selector};
+use crate::input::{self, name_of};
 use crate::project::ProjectOptions;
 use crate::report_options::ReportOptions;
 use crate::source_options::parse_duration;
@@ -37,6 +39,18 @@ pub struct Args {
     #[arg(short = 'f', long = "file-path", aliases = ["file", "filename"], env = "FORELOOK_PLAN_FILE")]
     #[arg(value_name = "FILE", conflicts_with_all = FLUX_INPUT)]
     files: Vec<PathBuf>,
+
+    /// A Space of the store, as it would be released now
+    #[arg(long, conflicts_with_all = FLUX_INPUT, conflicts_with_all = ["manifests", "files"], help_heading = "Store")]
+    space: Option<String>,
+
+    /// The store's SQLite file [default: forelook/store.db in the user's data folder]
+    #[arg(long, env = "FORELOOK_STORE", value_name = "FILE", help_heading = "Store")]
+    store: Option<PathBuf>,
+
+    /// The store's context, since --context is the cluster's
+    #[arg(long, value_name = "NAME", requires = "space", help_heading = "Store")]
+    store_context: Option<String>,
 
     /// The kubeconfig's context to use [default: its current one]
     #[arg(long, env = "FORELOOK_KUBE_CONTEXT", value_name = "NAME", help_heading = LIVE)]
@@ -88,13 +102,17 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         repository::render(&args, options)?
     } else {
         crate::start_workers(args.flux.concurrency.into())?;
-        args.render_files(options)?
+        match &args.space {
+            Some(slug) => space::render(&args, slug, options)?,
+            None => args.render_files(options)?,
+        }
     };
+    let namespace = namespace.as_deref().filter(|name| !name.is_empty()).or(input.namespace.as_deref());
     let planner = Planner {
         client: &client,
-        field_manager: args.field_manager.as_deref(),
+        field_manager: args.field_manager.as_deref().or(args.space.is_some().then_some("kustomize-controller")),
         is_server_side: args.server_side,
-        namespace: namespace.as_deref().filter(|name| !name.is_empty()).unwrap_or(client.namespace()),
+        namespace: namespace.unwrap_or(client.namespace()),
         filter: options.producers.clone(),
     };
     let plan = planner.plan(&input);
@@ -199,26 +217,17 @@ fn credentials_in_environment() -> impl Iterator<Item = String> {
         .map(|(_, value)| value)
 }
 
-fn name_of(path: &Path) -> String {
-    if path == Path::new("-") { "stdin".into() } else { path.display().to_string() }
-}
-
 /// Adds the name and the text of a file, or of each manifest in and below a directory.
 fn read(path: &Path, texts: &mut Vec<(String, String)>) -> anyhow::Result<()> {
-    let (name, mut bytes) = (name_of(path), Vec::new());
-    if path == Path::new("-") {
-        std::io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
-    } else if path.is_dir() {
+    if path != Path::new("-") && path.is_dir() {
         let is_manifest =
             |file: &&String| [".yaml", ".yml", ".json"].iter().any(|end| file.to_lowercase().ends_with(end));
         let files = forelook_tree::Files::directory(path).walk("")?;
         return files.iter().filter(is_manifest).try_for_each(|file| read(&path.join(file), texts));
-    } else {
-        bytes = fs_err::read(path)?;
     }
+    let name = name_of(path);
     if texts.iter().all(|(known, _)| *known != name) {
-        let text = forelook_yaml::decode(&bytes).with_context(|| name.clone())?.into_owned();
-        texts.push((name, text));
+        texts.push((name, input::read_text(path)?));
     }
     Ok(())
 }

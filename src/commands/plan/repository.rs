@@ -46,7 +46,7 @@ pub(super) fn render(args: &Args, mut options: Options) -> anyhow::Result<Render
         head: std::mem::take(&mut cluster.head.producers),
         shows_drift: args.flux.names_base(),
         lacks_base: project.base.is_none() && !remotes.is_empty() && project.checkout.has_commit(),
-        secrets: Vec::new(),
+        ..Input::default()
     };
     if let Some(namespace) =
         options.producers.namespace.as_ref().filter(|_| !input.head.iter().any(|it| options.producers.matches(&it.id)))

@@ -89,6 +89,9 @@ impl Session<'_> {
                 view[name] = for_type!(of_type, slug_of(self, &id, space))?.into();
             }
         }
+        if let Some(digest) = view["DataHash"].as_str() {
+            view["IsEmpty"] = Digest(digest.into()).is_empty().into();
+        }
         Ok(view)
     }
 }

@@ -116,6 +116,11 @@ impl Command for Upload {
         let placed = supplier.supply_all(&bundle.parts, &self.backing_unit_space)?;
         supplier.empty_the_rest()?;
         let (actions, notes) = supplier.finish();
+        // A message such as `Error: no such chart` is valid YAML too.
+        let is_bare_stdin = bundle.parts.iter().all(|part| part.identity == "AppConfig/stdin" || part.file.is_empty());
+        if is_bare_stdin && actions.iter().any(|(_, action)| *action == Action::Empty) {
+            return Err(invalid("standard input holds no Kubernetes resource; did the command that made it fail?"));
+        }
         report.notes.extend(notes);
         links::update(&mut writer, &space.id, &namespace, &placed, &mut report)?;
         entities::update(&mut writer, &space, &placed, &mut report)?;
