@@ -122,10 +122,12 @@ fn item(target: &Value, mut sides: Sides, mut taken: Option<&[Step]>, is_inline:
     if taken.is_some_and(<[Step]>::is_empty) {
         (taken, sides[0]) = (None, sides[1]);
     }
-    let [base_text, local_text, source_text] = sides.map(|side| side?.as_value().map(ToString::to_string));
-    let is_source_idle = sides[2].is_none() || (source_text.is_some() && source_text == base_text);
-    if taken.is_none() && is_source_idle && local_text.is_some() && sides[1].map(value_of).as_ref() == Some(target) {
-        return sides[1].cloned();
+    let texts = sides.map(|side| side?.as_value().map(ToString::to_string));
+    for (side, other) in [(1, 2), (2, 1)].into_iter().filter(|(side, _)| taken.is_none() && texts[*side].is_some()) {
+        let is_other_idle = sides[other].is_none() || (texts[other].is_some() && texts[other] == texts[0]);
+        if is_other_idle && sides[side].map(value_of).as_ref() == Some(target) {
+            return sides[side].cloned();
+        }
     }
     let is_like = |side: &&Item| match target {
         Value::Map(_) => side.is_table_like(),
