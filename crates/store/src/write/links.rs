@@ -69,6 +69,37 @@ impl Writer<'_, '_> {
         outcome.map_err(|error| error.about(&format!("the Link {}", link.slug)))
     }
 
+    /// What the Unit would hold if nothing but its Links had written to `base`. Any more is someone's edit.
+    pub fn unedited(&mut self, unit: &Unit, base: &Digest) -> Result<Digest> {
+        if unit.state.data == *base || unit.format() != Format::Kubernetes {
+            return Ok(base.clone());
+        }
+        let original = self.session.text(base)?;
+        let mut text = original.to_string();
+        for link in self.session.those::<LinkFields>(&unit.space, |link| link.from == unit.id)? {
+            let to = self.session.get(&link.to)?;
+            let to = self.before(&to);
+            if link.update_type == UpdateType::Upsert && unit.state.rendering.is_some() {
+                let rendered = self.rendered(unit, &to)?;
+                text = self.session.text(&rendered)?.to_string();
+            } else if link.update_type == UpdateType::NeedsProvides && !to.state.data.is_empty() {
+                text = self.with_current_name(&text, &to)?;
+            }
+            for binding in &link.bindings {
+                let place = place_of(&binding.resource, &binding.path);
+                let value =
+                    forelook_merge::value_at(Format::Kubernetes, &self.session.text(&unit.state.data)?, &place)?;
+                if value.as_ref().is_some_and(|value| to_json(value) == binding.value) {
+                    text = forelook_merge::set(Format::Kubernetes, &text, &place, value.as_ref()).unwrap_or(text);
+                }
+            }
+        }
+        let linked = self.session.add_text(&text);
+        // The same values, written in another order, may be laid out otherwise.
+        let is_same = text != *original && self.changes(unit, &linked)?.is_empty();
+        Ok(if is_same { unit.state.data.clone() } else { linked })
+    }
+
     fn before(&self, unit: &Unit) -> Unit {
         self.written.get(&unit.id).unwrap_or(unit).clone()
     }

@@ -118,7 +118,9 @@ impl Command for Upload {
         let (actions, notes) = supplier.finish();
         // A message such as `Error: no such chart` is valid YAML too.
         let is_bare_stdin = bundle.parts.iter().all(|part| part.identity == "AppConfig/stdin" || part.file.is_empty());
-        if is_bare_stdin && actions.iter().any(|(_, action)| *action == Action::Empty) {
+        let is_message = |part: &forelook_bundle::Part| part.text.to_lowercase().starts_with("error:");
+        let empties = actions.iter().any(|(_, action)| *action == Action::Empty);
+        if is_bare_stdin && (empties || bundle.parts.iter().any(is_message)) {
             return Err(invalid("standard input holds no Kubernetes resource; did the command that made it fail?"));
         }
         report.notes.extend(notes);

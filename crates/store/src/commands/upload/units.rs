@@ -167,6 +167,7 @@ impl<'s, 'w, 'c> Supplier<'s, 'w, 'c> {
         }
         let mut state = match action {
             // Its Link renders it, from data that may have edits.
+            Action::Revive if supply.rendering.is_some() => self.revived(&unit, &Digest::default())?,
             _ if supply.rendering.is_some() && (unit.state.rendering.is_some() || unit.state.data.is_empty()) => {
                 unit.state.clone()
             }
@@ -235,11 +236,12 @@ impl<'s, 'w, 'c> Supplier<'s, 'w, 'c> {
         for (_, mut unit) in gone {
             let Some(upload) = unit.state.upload.clone().filter(|upload| !upload.base.is_empty()) else { continue };
             let (mut state, nothing) = (unit.state.clone(), Digest::default());
+            let unedited = self.writer.unedited(&unit, &upload.base)?;
             let conflict = |reason: &str, origin, from: &Digest| Conflict {
                 reason: reason.into(),
                 origin,
                 from: from.clone(),
-                base: upload.base.clone(),
+                base: unedited.clone(),
                 ..Conflict::default()
             };
             if let Some(guard) = self.writer.obstacle(&unit, &nothing, Origin::Upload)? {
@@ -251,7 +253,7 @@ impl<'s, 'w, 'c> Supplier<'s, 'w, 'c> {
             } else {
                 // Those of an earlier emptying are edits that still wait.
                 state.conflicts.retain(|it| it.origin == Origin::Emptied);
-                if state.data != upload.base && state.rendering.is_none() {
+                if state.data != unedited {
                     state.conflicts.push(conflict("DeleteShadowed", Origin::Emptied, &state.data));
                 }
                 (state.data, state.rendering) = (nothing.clone(), None);

@@ -1,0 +1,6 @@
+//! What must hold of any sequence of writes, and of stores that other versions wrote. The command line's tests have the
+//! single cases.
+
+mod bundles;
+mod format;
+mod properties;
