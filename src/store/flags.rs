@@ -163,14 +163,14 @@ impl SpaceLabels {
 
 /// Each text is a list of `KEY=VALUE`. As in Go's flag library, commas part them, except inside double quotes.
 pub fn pairs(flag: &str, texts: &[String]) -> anyhow::Result<Labels> {
-    let mut is_quoted = false;
-    let mut is_separator = |character| {
-        is_quoted ^= character == '"';
-        character == ',' && !is_quoted
-    };
     let mut entries = Labels::new();
     for text in texts {
-        for item in text.split(&mut is_separator) {
+        let mut is_quoted = false;
+        let is_separator = |character| {
+            is_quoted ^= character == '"';
+            character == ',' && !is_quoted
+        };
+        for item in text.split(is_separator) {
             let quoted = item.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
             let item = quoted.map_or_else(|| item.into(), |inner| inner.replace("\"\"", "\""));
             let (key, value) = item.split_once('=').with_context(|| format!("{flag} takes KEY=VALUE, not {item:?}"))?;

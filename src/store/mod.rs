@@ -10,6 +10,7 @@ use std::time::Instant;
 use anyhow::{Context, ensure};
 use etcetera::BaseStrategy;
 use forelook_diff::terminal_safe;
+use forelook_store::commands::shell_word;
 use forelook_store::{Command, Store};
 
 /// Which store to use.
@@ -59,6 +60,12 @@ impl StoreOptions {
     /// The file that was named, if one was.
     pub fn named_file(&self) -> Option<&Path> {
         self.store.as_deref().filter(|file| !file.as_os_str().is_empty())
+    }
+
+    /// What a command that is printed to be run needs to reach the same store: nothing, or a space and a flag.
+    pub fn flag(&self) -> String {
+        let file = self.named_file().map(|file| std::path::absolute(file).unwrap_or(file.into()));
+        file.map(|file| format!(" --store {}", shell_word(&file.to_string_lossy()))).unwrap_or_default()
     }
 
     pub fn file(&self) -> anyhow::Result<PathBuf> {

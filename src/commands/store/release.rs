@@ -1,7 +1,7 @@
 //! `forelook release`: a Space as a numbered OCI bundle.
 
 use anyhow::Context;
-use forelook_store::commands::{EntityType, Publish, Published};
+use forelook_store::commands::{EntityType, Publish, Published, shell_word};
 
 use super::Setting;
 use super::entities::Reads;
@@ -82,7 +82,9 @@ pub fn run(command: Command, setting: &Setting) -> anyhow::Result<()> {
             (forelook_source::bundle::pack(&published.bundle_base_name, &files), published.release_num);
         let pushed = sources.push_bundle(&published.destination, &[&number.to_string(), "latest"], &image);
         pushed.with_context(|| {
-            format!("Release {number} is recorded; `release publish --revision Release:{number}` pushes it")
+            let (store, space, to) = (setting.store.flag(), &published.space, shell_word(&published.destination));
+            let command = format!("forelook release publish{store} {space} --revision Release:{number} --to {to}");
+            format!("Release {number} is recorded; `{command}` pushes it")
         })?;
     }
     setting.format.print(&published, lines)

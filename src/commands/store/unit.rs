@@ -275,6 +275,11 @@ impl Update {
         let is_idle = edit == UnitEdit::None && labels.is_empty() && annotations.is_empty();
         ensure!(!is_idle, "give a file, --restore, --upgrade, --label or --annotation");
         let (selection, options) = (self.units.selection(self.unit), self.edit.options());
+        let holds_paths = options.protects || !options.guards.is_empty();
+        ensure!(
+            !holds_paths || matches!(edit, UnitEdit::Data(_)),
+            "--guard and --protect go with a file; `unit set-guard` and `unit set-protection` hold any path"
+        );
         Ok(UpdateUnits {
             selection,
             edit,

@@ -194,9 +194,7 @@ fn revert_lines(report: &UploadReport, store: &StoreOptions, options: &WriteOpti
 }
 
 pub fn revert_command(store: &StoreOptions, space: &str, change_set: &str, options: &WriteOptions) -> String {
-    let file = store.named_file().map(|file| std::path::absolute(file).unwrap_or(file.into()));
-    let flags = file.map(|file| ("store", file.display().to_string())).into_iter();
-    let flags = flags.chain(options.clearance.iter().map(|clearance| ("clearance", clearance.clone())));
-    let flags = String::from_iter(flags.map(|(name, value)| format!(" --{name} {}", shell_word(&value))));
+    let clearances = options.clearance.iter().map(|clearance| format!(" --clearance {}", shell_word(clearance)));
+    let flags = store.flag() + &String::from_iter(clearances);
     format!("forelook unit update{flags} --patch --space {space} --restore Before:ChangeSet:{change_set}")
 }

@@ -22,6 +22,7 @@ pub enum Command {
 #[derive(clap::Args)]
 pub struct Create {
     /// The new variant's name, such as prod
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
     name: String,
     /// The Space to clone
     upstream: String,

@@ -67,6 +67,7 @@ impl Command for SetGuards {
         }
         for guard in removed {
             let at = state.guards.iter().position(|old| old.is_like(&guard));
+            let at = at.or_else(|| state.guards.iter().position(|old| is_respelling(old, &guard, &documents)));
             state.guards.remove(
                 at.ok_or_else(|| not_found(format!("{} has no guard {} at {:?}", unit.slug, guard.key, guard.path)))?,
             );
@@ -76,6 +77,16 @@ impl Command for SetGuards {
         writer.write(&mut unit, state)?;
         writer.report(&space, vec![(unit.id, Action::Unchanged)], false)
     }
+}
+
+/// Whether the two differ only in how they write the path of one field, as `[main]` and `?name=main` do.
+fn is_respelling(old: &Guard, new: &Guard, documents: &[forelook_yaml::Value]) -> bool {
+    let names_it = |document| {
+        new.selector().is_some_and(|it| matches!(&it.expand(document)[..], [path] if path.to_string() == old.path))
+    };
+    old.is_like(&Guard { path: old.path.clone(), ..new.clone() })
+        && is_above(old, new, documents)
+        && documents.iter().any(names_it)
 }
 
 fn is_above(old: &Guard, new: &Guard, documents: &[forelook_yaml::Value]) -> bool {

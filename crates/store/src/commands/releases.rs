@@ -152,8 +152,9 @@ impl Command for Publish {
         let is_new = last.is_none_or(|last| last.digest != digest);
         if is_new {
             space.last_release_num += 1;
-            let description =
-                earlier.map_or_else(|| self.description.clone(), |it| format!("Back to Release {}", it.release_num));
+            let description = earlier
+                .filter(|_| self.description.is_empty())
+                .map_or_else(|| self.description.clone(), |it| format!("Back to Release {}", it.release_num));
             let fields = ReleaseFields {
                 digest: digest.clone(),
                 bundle_base_name: bundle_base_name.clone(),
@@ -223,7 +224,9 @@ impl Publish {
         new: &BTreeMap<String, String>,
     ) -> Result<Vec<String>> {
         let (old, new) = (objects(space, old)?, objects(space, new)?);
-        if new.is_empty() && (old.is_empty() || !self.allows_removal) {
+        // An empty Release that is recorded can be pushed again.
+        let may_be_empty = if old.is_empty() { space.last_release_num > 0 } else { self.allows_removal };
+        if new.is_empty() && !may_be_empty {
             let advice = if old.is_empty() { "" } else { "; --allow-removal withdraws everything" };
             return Err(refused(format!("{} has nothing to release{advice}", space.slug)));
         }

@@ -130,8 +130,11 @@ impl Save {
                 let mut space: Space = self.entity(session, "")?;
                 session.save(&mut space);
                 if let Some(component) = &self.component {
-                    space.component =
-                        if component.is_empty() { String::new() } else { session.component(component)?.id };
+                    let component = (!component.is_empty()).then(|| session.component(component)).transpose()?;
+                    if space.labels.remove("Component").is_some() {
+                        space.labels.extend(component.iter().map(|it| ("Component".into(), it.slug.clone())));
+                    }
+                    space.component = component.map(|it| it.id).unwrap_or_default();
                 }
                 if let Some(target) = &self.release_target {
                     space.release_target = if target.is_empty() {

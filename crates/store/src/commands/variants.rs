@@ -106,6 +106,25 @@ impl Command for Promote {
     }
 }
 
+/// By Space and Unit, the rendered ConfigMaps whose names Links keep up to date in it. Each Space is read once.
+#[derive(Default)]
+pub(super) struct Renders(BTreeMap<String, BTreeMap<String, Vec<String>>>);
+
+impl Renders {
+    fn named_by(&mut self, session: &mut Session, unit: &Unit) -> Result<Vec<String>> {
+        if !self.0.contains_key(&unit.space) {
+            let of_space = self.0.entry(unit.space.clone()).or_default();
+            let is_followed = |it: &Link| it.auto_update && it.update_type == UpdateType::NeedsProvides;
+            for link in session.those(&unit.space, is_followed)? {
+                if session.get::<UnitFields>(&link.to)?.state.rendering.is_some() {
+                    of_space.entry(link.fields.from).or_default().push(link.fields.to);
+                }
+            }
+        }
+        Ok(self.0[&unit.space].get(&unit.id).cloned().unwrap_or_default())
+    }
+}
+
 impl Writer<'_, '_> {
     /// Upgrades each clone to the upstream Space at `moment`, and clones what is new there.
     fn take_from_upstream(&mut self, space: &Space, moment: &str) -> Result<Vec<(String, Action)>> {
@@ -120,19 +139,42 @@ impl Writer<'_, '_> {
             own.into_iter().filter(|it| it.upstream_unit.is_empty() && it.state.upload.is_none()),
             space,
         )?;
-        let mut actions = Vec::new();
+        let (mut actions, mut guarded, mut renders) = (Vec::new(), BTreeMap::new(), Renders::default());
         for (original, number) in originals.iter().zip(numbers) {
             let (mut unit, action) = match clones.remove(&original.id) {
                 Some(clone) => (clone, None),
                 None if self.session.data_at(original, number)?.is_empty() => continue,
                 None => self.clone_of(original, number, space, &mut handmade)?,
             };
-            let upgraded = self.upgrade(&mut unit, Some(number))?;
+            if action.is_some() && unit.state.guards.is_empty() {
+                let mut guards = self.state_at(original, number)?.guards;
+                guards.retain(|guard| guard.key != OVERRIDE);
+                guarded.extend((!guards.is_empty()).then(|| (unit.id.clone(), guards)));
+            }
+            let upgraded = self.upgrade(&mut unit, Some(number), &mut renders)?;
             actions.push((unit.id.clone(), action.unwrap_or(upgraded)));
             clones.insert(original.id.clone(), unit);
         }
         self.copy_links(space, &clones)?;
+        self.inherit_guards(space, guarded)?;
         Ok(actions)
+    }
+
+    /// Gives new clones, by ID, their guards. Their Links go first, since the guards would withhold what those write.
+    fn inherit_guards(&mut self, space: &Space, guarded: BTreeMap<String, Vec<Guard>>) -> Result<()> {
+        if guarded.is_empty() {
+            return Ok(());
+        }
+        let mut links = self.session.all::<LinkFields>(&space.id)?;
+        links.retain(|it| it.auto_update && self.written.contains_key(&it.from));
+        links.sort_by_key(|link| link.update_type != UpdateType::Upsert);
+        links.iter_mut().try_for_each(|link| self.follow(link).map(drop))?;
+        for (id, guards) in guarded {
+            let mut unit: Unit = self.session.get(&id)?;
+            let state = State { guards, ..unit.state.clone() };
+            self.write(&mut unit, state)?;
+        }
+        Ok(())
     }
 
     fn identity(&mut self, data: &Digest, space: &Space) -> Result<Option<String>> {
@@ -161,7 +203,7 @@ impl Writer<'_, '_> {
     ) -> Result<(Unit, Option<Action>)> {
         let mut twin = None;
         if !handmade.is_empty() && original.format() == Format::Kubernetes {
-            let data = self.incoming(original, number, space)?.data;
+            let data = self.incoming(original, number, space, &[])?.data;
             twin = self.identity(&data, space)?.and_then(|identity| handmade.remove(&identity));
         }
         let action = if twin.is_some() { Action::Adopt } else { Action::Create };
@@ -194,13 +236,41 @@ impl Writer<'_, '_> {
         Ok((unit, Some(action)))
     }
 
-    /// The upstream Unit's state, in the variant's namespace.
-    fn incoming(&mut self, original: &Unit, number: i64, space: &Space) -> Result<State> {
-        let mut state = if number == original.head_revision_num {
-            original.state.clone()
+    fn state_at(&mut self, unit: &Unit, number: i64) -> Result<State> {
+        Ok(if number == unit.head_revision_num {
+            unit.state.clone()
         } else {
-            self.session.revision(&original.id, number)?.state
-        };
+            self.session.revision(&unit.id, number)?.state
+        })
+    }
+
+    /// `data` with the hashes taken off the names of the ConfigMaps that are rendered for it. They are hashes of the
+    /// upstream Space's data, and the variant's Links put its own there.
+    fn with_bare_names(&mut self, data: &Digest, config_maps: &[String]) -> Result<Digest> {
+        let mut text = self.session.text(data)?.to_string();
+        for id in config_maps {
+            // An earlier revision of the Unit has an earlier name.
+            let revisions = self.session.revisions(id, 1, i64::MAX)?;
+            self.session.load_texts(revisions.iter().map(|it| &it.state.data))?;
+            for Revision { state, .. } in revisions {
+                let Some(rendering) = state.rendering else { continue };
+                let mut object = |digest| {
+                    let objects = forelook_merge::parse(Format::Kubernetes, &self.session.text(digest)?);
+                    Ok::<_, crate::Error>(objects?.pop().unwrap_or_default())
+                };
+                let (hashed, bare) = (object(&state.data)?, object(&rendering.template)?);
+                text = forelook_bundle::follow_config_map(&text, &hashed, &bare).map_err(invalid)?;
+            }
+        }
+        Ok(self.session.add_text(&text))
+    }
+
+    /// The upstream Unit's state, in the variant's namespace and with the bare names of `config_maps`.
+    fn incoming(&mut self, original: &Unit, number: i64, space: &Space, config_maps: &[String]) -> Result<State> {
+        let mut state = self.state_at(original, number)?;
+        if !config_maps.is_empty() {
+            state.data = self.with_bare_names(&state.data, config_maps)?;
+        }
         if let Some(namespace) =
             space.annotations.get(SET_NAMESPACE).filter(|_| original.format() == Format::Kubernetes)
         {
@@ -220,11 +290,12 @@ impl Writer<'_, '_> {
     }
 
     /// Merges a revision of the upstream Unit, by default its head, into a clone.
-    pub(super) fn upgrade(&mut self, unit: &mut Unit, number: Option<i64>) -> Result<Action> {
+    pub(super) fn upgrade(&mut self, unit: &mut Unit, number: Option<i64>, renders: &mut Renders) -> Result<Action> {
         let original: Option<Unit> = self.session.with_id(&unit.upstream_unit)?;
         let original = original.ok_or_else(|| invalid(format!("{} is no clone of another Unit", unit.slug)))?;
         let (revision_num, space) = (number.unwrap_or(original.head_revision_num), self.session.get(&unit.space)?);
-        let State { data, rendering, guards, .. } = self.incoming(&original, revision_num, &space)?;
+        let config_maps = renders.named_by(self.session, &original)?;
+        let State { data, rendering, .. } = self.incoming(&original, revision_num, &space, &config_maps)?;
         let (last, was_empty) = (unit.state.upstream.as_ref().map(|it| it.base.clone()), unit.state.data.is_empty());
         if last.as_ref() == Some(&data) && rendering == unit.state.rendering {
             return Ok(Action::Unchanged);
@@ -238,9 +309,6 @@ impl Writer<'_, '_> {
             }
             false => self.merged(unit, base.as_ref(), &data, Origin::Upstream)?,
         };
-        if last.is_none() && state.guards.is_empty() {
-            state.guards.extend(guards.into_iter().filter(|guard| guard.key != OVERRIDE));
-        }
         (state.upstream, state.rendering) = (Some(Upstream { revision_num, base: data.clone() }), rendering);
         self.write(unit, state)?;
         Ok(match (was_empty, data.is_empty()) {
