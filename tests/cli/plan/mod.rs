@@ -6,5 +6,6 @@ mod comparison;
 mod kustomizations;
 mod project;
 mod releases;
+mod space;
 mod support;
 mod trust;

@@ -1,0 +1,83 @@
+//! What `variant upload` refuses, with the store left as it was.
+
+use super::*;
+
+#[test]
+fn a_bad_file_is_named_with_its_line() {
+    let scene = Scene::with(&[SHELF]);
+    scene.write("in/a.yaml", &shelf(3, 1));
+    let marked = |from: &str, to: &str| hours(9).replace(from, to);
+    for (second, message) in [
+        ("a: 1\n b: 2\n".into(), "in/b.yaml:9: "),
+        ("seats: 4\n".into(), "in/b.yaml:8: this document has no apiVersion and kind"),
+        ("apiVersion: v1\nkind: Pod\n".into(), "in/b.yaml:8: the Pod has no metadata.name"),
+        (SHELF.into(), "in/b.yaml:8: Deployment books/shelf is also defined at in/a.yaml:1"),
+        (marked("'9'", "..PLACEHOLDER_opens.."), "in/b.yaml:8: ConfigMap books/hours holds a placeholder"),
+        (
+            marked("books}", "books, annotations: {forelook/stand-ins: data.opens}}"),
+            "in/b.yaml:8: ConfigMap books/hours holds a stand-in (data.opens)",
+        ),
+        ("EntityType: Tag\nSlug: a\nColour: red\n".into(), "in/b.yaml:8: a Tag has no field Colour"),
+    ] {
+        scene.write("in/b.yaml", &format!("{SERVICE}---\n{second}"));
+        scene.refuses("variant upload --component lib --yes in", message);
+    }
+    scene.write("bad.toml", "a = 1\nb =\n");
+    scene.refuses("variant upload --component lib --yes in/a.yaml bad.toml", "bad.toml:2: ");
+    scene.refuses("variant upload --component lib --yes in/a.yaml gone.yaml", "gone.yaml");
+}
+
+#[test]
+fn the_output_of_a_failed_command_empties_nothing() {
+    let scene = Scene::with(&[SHELF]);
+    for input in ["", "\n---\n# nothing\n", "Error: boom\n"] {
+        scene.write("piped", input);
+        for flags in ["", "--namespace books --create-namespace"] {
+            let line = format!("variant upload --component lib --yes {flags} - < piped");
+            scene.refuses(&line, "did the command that made it fail?");
+        }
+    }
+    scene.write("hollow/notes.txt", "");
+    scene.refuses("variant upload --component lib --yes hollow", "the input holds nothing");
+}
+
+#[test]
+fn a_failed_command_beside_a_file_empties_nothing() {
+    let scene = Scene::new();
+    let line = format!("{} --yes -", scene.bundle(&[SERVICE]));
+    scene.feed(SHELF, &line).succeeded();
+    for input in ["", "Error: boom\n"] {
+        scene.write("piped", input);
+        scene.refuses(&format!("{line} < piped"), "did the command that made it fail?");
+    }
+}
+
+#[test]
+fn a_bad_flag_is_explained() {
+    let scene = Scene::with(&[SHELF]);
+    let line = scene.bundle(&[&shelf(3, 1)]);
+    scene.refuses("variant upload all.yaml", "--component");
+    scene.refuses("variant upload --component lib", "<INPUT>");
+    scene.refuses("variant upload --component other --space lib-base all.yaml", "of the Component lib, not of other");
+    for (flags, message) in [
+        ("--space-label Component=x", "--space-label cannot set Component"),
+        ("--space-label Region=x", "use --region"),
+        ("--space-label Owner=x", "use --owner"),
+        ("--unit-label gold", "--unit-label takes KEY=VALUE"),
+        ("--unit-label UploadSource=x", "UploadSource is set by uploads alone"),
+        ("--space 'a b'", "is not a valid slug"),
+        ("--space-pattern lib", "must start with template:"),
+        ("--space-pattern 'template:{{.Labels.Wing}}'", "Wing"),
+        ("--subgroup a-b", "--subgroup may have up to 64"),
+        (&format!("--subgroup {}", "a".repeat(65)), "--subgroup may have up to 64"),
+        ("--clearance =x", "--clearance: the guard key"),
+        ("--owner ' Desk'", "--owner"),
+        ("--namespace Books", "not a valid name for a namespace"),
+        ("--create-namespace", "it needs --namespace"),
+        ("--target nowhere/cluster", "there is no Space \"nowhere\""),
+        ("--tag nowhere/v1", "there is no Space \"nowhere\""),
+        ("- -", "standard input can be read only once"),
+    ] {
+        scene.refuses(&format!("{line} {flags}"), message);
+    }
+}
