@@ -7,7 +7,7 @@ use forelook_store::model::Labels;
 
 #[derive(clap::Args)]
 pub struct InSpace {
-    /// The Space, by slug
+    /// The Space to look in, by slug
     #[arg(long, default_value = "", hide_default_value = true)]
     pub space: String,
 }
@@ -25,7 +25,7 @@ impl Where {
     }
 }
 
-/// Units, by name or by their fields.
+// Units, by name or by their fields.
 #[derive(clap::Args)]
 pub struct Units {
     #[command(flatten)]
@@ -46,7 +46,7 @@ impl Units {
     }
 }
 
-/// What every write of a Unit takes.
+// What every write of a Unit takes.
 #[derive(clap::Args)]
 pub struct WriteFlags {
     /// The description that is recorded on each written Unit
@@ -84,7 +84,7 @@ impl WriteFlags {
     }
 }
 
-/// What an edit takes besides.
+// What an edit takes besides.
 #[derive(clap::Args)]
 pub struct EditFlags {
     #[command(flatten)]
@@ -128,7 +128,7 @@ impl MetadataFlags {
     }
 }
 
-/// The labels of a Space that have flags of their own.
+// The labels of a Space that have flags of their own.
 #[derive(clap::Args)]
 pub struct SpaceLabels {
     /// The Space's Stage label, such as Canary

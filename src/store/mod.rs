@@ -13,14 +13,14 @@ use forelook_diff::terminal_safe;
 use forelook_store::commands::shell_word;
 use forelook_store::{Command, Store};
 
-/// Which store to use.
+// Which store to use.
 #[derive(clap::Args, Clone, Default)]
 pub struct StoreOptions {
     /// The store's SQLite file [default: forelook/store.db in the user's data folder]
     #[arg(long, env = "FORELOOK_STORE", value_name = "FILE", global = true, help_heading = "Store")]
     pub store: Option<PathBuf>,
 
-    /// The context to use for this command
+    /// Accepted as in cub; the local store is used whatever it names
     #[arg(long, value_name = "NAME", global = true, help_heading = "Store")]
     pub context: Option<String>,
 
@@ -29,7 +29,7 @@ pub struct StoreOptions {
     pub debug: bool,
 }
 
-/// The same flags, before the name of the command.
+// The same flags, before the name of the command.
 #[derive(clap::Args)]
 pub struct LeadingOptions {
     #[arg(long, hide = true, id = "leading_store")]
@@ -79,6 +79,9 @@ impl StoreOptions {
 
     pub fn run<C: Command>(&self, command: &C) -> anyhow::Result<C::Output> {
         let (file, start) = (self.file()?, Instant::now());
+        if self.named_file().is_some() && !command.writes() && !file.exists() {
+            say(&format!("There is no store at {} yet.", file.display()));
+        }
         let mut store = open(&file, command.writes()).with_context(|| format!("cannot open {}", file.display()))?;
         let user = ["FORELOOK_USER", "USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
         store.user = user.unwrap_or_default();

@@ -5,6 +5,7 @@ use std::io::IsTerminal;
 use forelook_diff::terminal_safe;
 use forelook_store::ConflictView;
 use forelook_store::commands::{Action, FieldDiff, UnitDiff, UnitReport, Written};
+use forelook_store::model::Origin;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -169,5 +170,12 @@ pub fn describe(conflict: &ConflictView) -> String {
     }
     let guard = if guard.is_empty() { String::new() } else { format!("; --clearance {guard} would pass") };
     let place = place(&conflict.resource, &conflict.path);
-    format!("({reason}) {place}: kept {}, withheld {}{guard}", shown(local), shown(withheld))
+    let (now, other) = (shown(local), shown(withheld));
+    match conflict.origin {
+        Origin::Emptied => format!("({reason}) {place}: is {now} now; --apply brings back the earlier edit, {other}"),
+        _ if conflict.path.is_empty() && withheld.is_null() => {
+            format!("({reason}) {place}: kept, and its removal withheld{guard}")
+        }
+        _ => format!("({reason}) {place}: kept {now}, withheld {other}{guard}"),
+    }
 }

@@ -20,7 +20,7 @@ use forelook_object::ObjectId;
 use forelook_yaml::Value;
 pub use formats::{format_of_file, format_of_toolchain, is_uploaded, toolchain};
 pub use names::{identity, slug};
-pub use split::{MAX_PART_SIZE, split};
+pub use split::{MAX_PART_SIZE, check_no_stand_ins, split};
 
 /// One file of an upload.
 #[derive(Debug, Clone)]

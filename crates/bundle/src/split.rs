@@ -126,7 +126,7 @@ impl Splitter<'_> {
         if is_entity {
             make_entity(&mut part).map_err(refuse)?;
         }
-        check_no_stand_ins(&part).map_err(refuse)?;
+        check_no_stand_ins(&part.value, &part.text).map_err(|flaw| refuse(format!("{} {flaw}", describe(&part))))?;
         config_map::expand(&mut part, self.namespace).map_err(|why| refuse(format!("{}: {why}", describe(&part))))?;
         self.add(part)
     }
@@ -233,18 +233,19 @@ fn make_entity(part: &mut Part) -> Result<(), String> {
     Ok(())
 }
 
-fn check_no_stand_ins(part: &Part) -> Result<(), String> {
+/// Refuses a document of `text` that has what only a preview may. The error has no subject.
+pub fn check_no_stand_ins(document: &Value, text: &str) -> Result<(), String> {
     fn holds_placeholder(value: &Value) -> bool {
         let is_marked = |text: &str| placeholders_in(text).next().is_some();
         is_marked(value.text())
             || value.items().iter().any(holds_placeholder)
             || value.entries().iter().any(|(key, value)| is_marked(key) || holds_placeholder(value))
     }
-    if let Some(paths) = part.value["metadata"]["annotations"].get(stand_ins::ANNOTATION) {
-        return Err(format!("{} holds a stand-in ({}) {FROM_A_PREVIEW}", describe(part), paths.text()));
+    if let Some(paths) = document["metadata"]["annotations"].get(stand_ins::ANNOTATION) {
+        return Err(format!("holds a stand-in ({}) {FROM_A_PREVIEW}", paths.text()));
     }
-    if part.text.contains(stand_ins::PLACEHOLDER_WORD) && holds_placeholder(&part.value) {
-        return Err(format!("{} holds a placeholder {FROM_A_PREVIEW}", describe(part)));
+    if text.contains(stand_ins::PLACEHOLDER_WORD) && holds_placeholder(document) {
+        return Err(format!("holds a placeholder {FROM_A_PREVIEW}"));
     }
     Ok(())
 }

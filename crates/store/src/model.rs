@@ -199,6 +199,8 @@ record! {
         /// Of the bundle's OCI manifest.
         pub digest: String,
         pub bundle_base_name: String,
+        /// For a rollback, the Release that first had this bundle.
+        pub restored_release_num: i64,
         pub description: String,
     }
 }

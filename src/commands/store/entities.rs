@@ -9,7 +9,7 @@ use crate::store::print::{Column, Format, written_lines};
 
 #[derive(clap::Subcommand)]
 pub enum Reads {
-    /// List them; with no Space, those of every Space
+    /// List them
     List {
         #[command(flatten)]
         space: InSpace,

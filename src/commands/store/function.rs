@@ -1,10 +1,11 @@
 //! `forelook function`: edits that keep comments and order.
 
 use forelook_bundle::functions::USAGE;
-use forelook_store::commands::RunFunction;
+use forelook_store::commands::{Action, RunFunction};
 
 use super::Setting;
 use crate::store::flags::{EditFlags, Units};
+use crate::store::say;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -36,7 +37,11 @@ pub fn run(command: Command, Setting { store, format }: &Setting) -> anyhow::Res
         Command::Set(set) => {
             let Set { function: name, arguments, units, edit, dry_run } = *set;
             let (selection, options) = (units.selection(None), edit.options());
-            format.print_written(&store.run(&RunFunction { selection, name, arguments, options, dry_run })?)
+            let written = store.run(&RunFunction { selection, name, arguments, options, dry_run })?;
+            if written.units.iter().all(|unit| unit.action == Action::Unchanged) {
+                say("Nothing changes: each Unit has the value already, or lacks the container, type or path.");
+            }
+            format.print_written(&written)
         }
         Command::List => {
             let rows = USAGE.iter().map(|(name, arguments)| serde_json::json!({"Name": name, "Arguments": arguments}));

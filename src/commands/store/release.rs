@@ -25,7 +25,7 @@ pub enum Command {
     Rollback {
         #[command(flatten)]
         args: Box<PublishArgs>,
-        /// Its number [default: the one before the last]
+        /// Its number [default: one step further back]
         release: Option<u32>,
     },
 }
@@ -94,6 +94,8 @@ fn lines(published: &Published) -> Vec<String> {
     let Published { dry_run, space, release_num, digest, destination, .. } = published;
     let state = if published.is_new { "New" } else { "Unchanged" };
     let mut lines = heading_lines(*dry_run, format!("Release {release_num} of {space} ({state}): {digest}"));
+    let restored = published.restored_release_num;
+    lines.extend((restored > 0).then(|| format!("  goes back to Release {restored}")));
     lines.extend(published.withdrawn.iter().map(|object| format!("  withdraws {object}")));
     lines.extend(match destination.as_str() {
         "" => Some("Not pushed: the Target has no URL. `forelook target update --url` gives it one.".into()),

@@ -1,7 +1,7 @@
 //! `forelook variant upload`.
 
 use std::collections::BTreeSet;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
 use anyhow::{bail, ensure};
 use clap::builder::NonEmptyStringValueParser;
@@ -143,6 +143,9 @@ fn confirm(report: &UploadReport, is_stdin_used: bool) -> anyhow::Result<()> {
     _ = write!(std::io::stderr(), "Continue? [y/N]: ");
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer)?;
+    if !std::io::stdin().is_terminal() || !answer.ends_with('\n') {
+        say("");
+    }
     if !["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
         bail!("nothing was written; --yes confirms without asking");
     }

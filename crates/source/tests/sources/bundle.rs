@@ -61,7 +61,10 @@ fn plain_tar(paths: &str) -> Vec<u8> {
 fn an_image_depends_only_on_its_name_and_files() {
     assert_eq!(image("a.yaml b.yaml"), image("b.yaml a.yaml"));
     // Stored releases are known by their digests, so this must never change.
-    assert_eq!(image("a.yaml b.yaml").digest, "sha256:b5a70992073449cf28500801dc7aa2bfe7233094388b4c8ed6edf38080b2ef82");
+    assert_eq!(
+        image("a.yaml b.yaml").digest,
+        "sha256:b5a70992073449cf28500801dc7aa2bfe7233094388b4c8ed6edf38080b2ef82"
+    );
     assert_ne!(pack("web", &[]).digest, pack("api", &[]).digest);
 }
 

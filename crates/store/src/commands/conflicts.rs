@@ -1,12 +1,14 @@
 //! Lists conflicts, and settles them one way or the other.
 
+use forelook_yaml::Value;
+
 use super::selection::Selection;
 use super::{Action, Written};
 use crate::error::{Result, not_found};
 use crate::guards::OVERRIDE;
-use crate::model::{Conflict, Guard, Unit, record};
+use crate::model::{Conflict, Guard, Origin, Unit, record};
 use crate::sql::{Command, Session};
-use crate::write::{ConflictView, WriteOptions, Writer, check_data};
+use crate::write::{ConflictView, WriteOptions, Writer, check_data, uncleared};
 
 record! {
     /// The conflicts of some Units, narrowed by whichever of `reason`, `path` and `resource` are given.
@@ -52,6 +54,9 @@ impl Command for Conflicts {
             for conflict in &chosen {
                 views.push(writer.session.view_conflict(&unit, conflict)?);
             }
+            if self.resolution == Some(Resolution::Apply) && self.selection.units.is_empty() && self.reason.is_empty() {
+                check_no_guard_is_swept_along(&writer, &unit, &chosen)?;
+            }
             if let Some(resolution) = self.resolution.filter(|_| !chosen.is_empty()) {
                 settle(&mut writer, &mut unit, resolution, &chosen, others).map_err(|error| error.about(&unit.slug))?;
                 actions.push((unit.id, Action::Update));
@@ -66,7 +71,7 @@ impl Command for Conflicts {
 }
 
 impl Conflicts {
-    fn chooses(&self, conflict: &Conflict, document: &forelook_yaml::Value) -> bool {
+    fn chooses(&self, conflict: &Conflict, document: &Value) -> bool {
         let path = conflict.place().path;
         let is_below = || self.path.parse::<forelook_merge::Selector>().is_ok_and(|it| it.covers(&path, document));
         let resource = if conflict.resource.is_empty() {
@@ -78,6 +83,13 @@ impl Conflicts {
             && (self.path.is_empty() || self.path == path.to_string() || is_below())
             && resource.ends_with(&self.resource)
     }
+}
+
+/// Applying passes guards. That must not happen by the way, among the conflicts of a whole Space.
+fn check_no_guard_is_swept_along(writer: &Writer, unit: &Unit, chosen: &[Conflict]) -> Result<()> {
+    let withholds = |guard: &&Guard| chosen.iter().any(|it| it.guard == format!("{}={}", guard.key, guard.value));
+    let guard = unit.state.guards.iter().filter(withholds).find(|it| !writer.clearance.clears(it, Origin::Edit));
+    guard.map_or(Ok(()), |guard| Err(uncleared(unit, guard)))
 }
 
 fn settle(
@@ -93,10 +105,16 @@ fn settle(
         let mut text = writer.session.text(&state.data)?.to_string();
         for conflict in chosen {
             let (from, place) = (writer.session.text(&conflict.from)?, conflict.place());
-            text = if conflict.is_whole() {
-                from.to_string()
-            } else {
-                forelook_merge::take(unit.format(), &text, &from, &place)?
+            let value = forelook_merge::value_at(unit.format(), &from, &place)?;
+            let is_scalar = value.as_ref().is_some_and(|it| !matches!(it, Value::Map(_) | Value::List(_)));
+            let is_there = forelook_merge::value_at(unit.format(), &text, &place)?.is_some();
+            text = match () {
+                () if conflict.is_whole() => from.to_string(),
+                // The comments around it are merged already.
+                () if is_scalar && is_there && conflict.origin != Origin::Emptied => {
+                    forelook_merge::set(unit.format(), &text, &place, value.as_ref())?
+                }
+                () => forelook_merge::take(unit.format(), &text, &from, &place)?,
             };
             let document = forelook_merge::parse(unit.format(), &text)?.pop().unwrap_or_default();
             let names_it =

@@ -75,7 +75,13 @@ impl Writer<'_, '_> {
         let mut units = Vec::new();
         for (id, action) in actions.into_iter().chain(others) {
             let (unit, before) = (self.session.get::<UnitFields>(&id)?, self.written.get(&id).cloned());
-            let action = if action == Action::Unchanged && before.is_some() { Action::Update } else { action };
+            let action = match (action, &before) {
+                (Action::Unchanged | Action::Update, Some(before)) => {
+                    let is_emptied = unit.state.data.is_empty() && !before.state.data.is_empty();
+                    if is_emptied { Action::Empty } else { Action::Update }
+                }
+                _ => action,
+            };
             let mut report = self.session.report(&unit, space, action)?;
             if let Some(before) = before.filter(|it| is_dry_run && !it.state.data.is_empty() && action != Action::Empty)
             {

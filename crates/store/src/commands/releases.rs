@@ -21,7 +21,7 @@ record! {
         pub space: String,
         /// A Tag or a ChangeSet's boundary, in place of the heads.
         pub revision: String,
-        /// Goes back to the Release of this number or, if that is empty, to the one before the last.
+        /// Goes back to the Release of this number or, if that is empty, to the one before that which is current.
         pub rollback: Option<String>,
         /// `oci://HOST/REPOSITORY`, in place of the Space's release Target.
         pub destination: String,
@@ -37,6 +37,7 @@ record! {
         pub space: String,
         pub release_num: i64,
         pub is_new: bool,
+        pub restored_release_num: i64,
         pub digest: String,
         /// Empty if the Target has no URL.
         pub destination: String,
@@ -126,11 +127,15 @@ impl Command for Publish {
         let last = (space.last_release_num > 0)
             .then(|| session.release(&space.id, &space.last_release_num.to_string()))
             .transpose()?;
-        let earlier = self.rollback.as_ref().map(|number| match (number.as_str(), space.last_release_num) {
-            ("", ..=1) => Err(refused(format!("{} has no earlier Release to go back to", space.slug))),
-            ("", last) => session.release(&space.id, &(last - 1).to_string()),
-            (number, _) => session.release(&space.id, number),
-        });
+        // Each rollback goes further back, and never forward to the Release that was withdrawn.
+        let first_num =
+            |it: &Release| if it.restored_release_num > 0 { it.restored_release_num } else { it.release_num };
+        let earlier =
+            self.rollback.as_ref().map(|number| match (number.as_str(), last.as_ref().map_or(0, first_num)) {
+                ("", ..=1) => Err(refused(format!("{} has no earlier Release to go back to", space.slug))),
+                ("", last) => session.release(&space.id, &(last - 1).to_string()),
+                (number, _) => session.release(&space.id, number),
+            });
         let earlier = earlier.transpose()?;
         let moment = earlier.as_ref().map_or_else(|| self.revision.clone(), |it| format!("Release:{}", it.release_num));
         let snapshot = session.snapshot(&space.id, &moment)?;
@@ -149,6 +154,7 @@ impl Command for Publish {
         check_slug("--bundle-base-name", &bundle_base_name)?;
         let listed = Vec::from_iter(files.iter().map(|(name, text)| (name.clone(), text.as_str())));
         let digest = forelook_source::bundle::pack(&bundle_base_name, &listed).digest;
+        let restored_release_num = earlier.as_ref().map_or(0, first_num);
         let is_new = last.is_none_or(|last| last.digest != digest);
         if is_new {
             space.last_release_num += 1;
@@ -157,6 +163,7 @@ impl Command for Publish {
                 .map_or_else(|| self.description.clone(), |it| format!("Back to Release {}", it.release_num));
             let fields = ReleaseFields {
                 digest: digest.clone(),
+                restored_release_num,
                 bundle_base_name: bundle_base_name.clone(),
                 description,
                 ..Default::default()
@@ -166,6 +173,7 @@ impl Command for Publish {
         let (dry_run, release_num) = (self.dry_run, space.last_release_num);
         Ok(Published {
             dry_run,
+            restored_release_num,
             space: space.slug,
             release_num,
             is_new,

@@ -296,6 +296,8 @@ impl Writer<'_, '_> {
         let (revision_num, space) = (number.unwrap_or(original.head_revision_num), self.session.get(&unit.space)?);
         let config_maps = renders.named_by(self.session, &original)?;
         let State { data, rendering, .. } = self.incoming(&original, revision_num, &space, &config_maps)?;
+        // A rendered ConfigMap goes only when the variant's own data does.
+        let rendering = if data.is_empty() { unit.state.rendering.clone() } else { rendering };
         let (last, was_empty) = (unit.state.upstream.as_ref().map(|it| it.base.clone()), unit.state.data.is_empty());
         if last.as_ref() == Some(&data) && rendering == unit.state.rendering {
             return Ok(Action::Unchanged);
@@ -304,18 +306,16 @@ impl Writer<'_, '_> {
         let mut state = match rendering.is_some() && (was_empty || unit.state.rendering.is_some()) {
             // Its Link renders it, from the variant's own data.
             true => unit.state.clone(),
-            false if unit.state.rendering.is_some() && data.is_empty() => {
-                State { data: data.clone(), ..unit.state.clone() }
+            false if data.is_empty() => {
+                let unedited = base.map(|base| self.unedited(unit, &base)).transpose()?;
+                self.merged(unit, unedited.as_ref(), &data, Origin::Upstream)?
             }
             false => self.merged(unit, base.as_ref(), &data, Origin::Upstream)?,
         };
         (state.upstream, state.rendering) = (Some(Upstream { revision_num, base: data.clone() }), rendering);
         self.write(unit, state)?;
-        Ok(match (was_empty, data.is_empty()) {
-            (true, false) if last.is_none_or(|base| base.is_empty()) => Action::Revive,
-            (false, true) if unit.state.data.is_empty() => Action::Empty,
-            _ => Action::Update,
-        })
+        let is_revived = was_empty && !data.is_empty() && last.is_none_or(|base| base.is_empty());
+        Ok(if is_revived { Action::Revive } else { Action::Update })
     }
 
     /// Copies the upstream Links that have a written Unit at one end. `clones` is by the ID of the original.

@@ -111,7 +111,7 @@ impl Connection {
     ) -> Result<()> {
         let mut rows = rows.into_iter();
         let statement = |count| format!("INSERT INTO {table} VALUES {} {on_conflict}", placeholders(count, COLUMNS));
-        let full = (rows.len() >= ROWS_PER_STATEMENT).then(|| statement(ROWS_PER_STATEMENT)).unwrap_or_default();
+        let full = statement(ROWS_PER_STATEMENT.min(rows.len()));
         while rows.len() >= ROWS_PER_STATEMENT {
             self.execute_with(&full, rows.by_ref().take(ROWS_PER_STATEMENT).flatten())?;
         }

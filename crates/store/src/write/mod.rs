@@ -22,7 +22,7 @@ use crate::sql::Session;
 
 const MAX_SUBGROUP_LENGTH: usize = 64;
 const MAX_DESCRIPTION_BYTES: usize = 4096;
-const MAX_DATA_BYTES: usize = 64 << 20;
+const MAX_DATA_BYTES: usize = forelook_bundle::MAX_PART_SIZE;
 
 record! {
     /// What every Unit write of a command carries.
@@ -244,7 +244,11 @@ pub fn check_data(format: Format, text: &str) -> Result<()> {
     if text.len() > MAX_DATA_BYTES || text.contains('\0') {
         return Err(invalid(format!("a Unit holds up to {} MiB of text, with no NUL", MAX_DATA_BYTES >> 20)));
     }
-    for document in forelook_merge::parse(format, text)?.iter().filter(|_| format == Format::Kubernetes) {
+    for document in &forelook_merge::parse(format, text)? {
+        forelook_bundle::check_no_stand_ins(document, text).map_err(|flaw| invalid(format!("it {flaw}")))?;
+        if format != Format::Kubernetes {
+            continue;
+        }
         let id = forelook_object::ObjectId::of(document);
         if [document["apiVersion"].text(), &id.kind, &id.name].contains(&"") {
             return Err(invalid("each object needs an apiVersion, a kind and a name"));

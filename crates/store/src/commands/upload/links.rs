@@ -98,9 +98,8 @@ pub fn update(
 /// Gives its ID.
 fn invocation(session: &mut Session, data: &Unit, config_map: &Unit, source: &str) -> Result<String> {
     let link = session
-        .all::<LinkFields>(&data.space)?
-        .into_iter()
-        .find(|it| it.from == config_map.id && it.update_type == UpdateType::Upsert);
+        .those::<LinkFields>(&data.space, |it| it.from == config_map.id && it.update_type == UpdateType::Upsert)?
+        .pop();
     let mut invocation = match link {
         Some(link) => session.get(&link.invocation)?,
         None => Invocation::new(

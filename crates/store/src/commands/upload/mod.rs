@@ -5,7 +5,7 @@ mod links;
 mod space;
 mod units;
 
-use forelook_bundle::File;
+use forelook_bundle::{File, Part};
 pub use links::LinkReport;
 pub use space::shell_word;
 pub(super) use space::{SpaceName, WELL_KNOWN_LABELS};
@@ -116,13 +116,7 @@ impl Command for Upload {
         let placed = supplier.supply_all(&bundle.parts, &self.backing_unit_space)?;
         supplier.empty_the_rest()?;
         let (actions, notes) = supplier.finish();
-        // A message such as `Error: no such chart` is valid YAML too.
-        let is_bare_stdin = bundle.parts.iter().all(|part| part.identity == "AppConfig/stdin" || part.file.is_empty());
-        let is_message = |part: &forelook_bundle::Part| part.text.to_lowercase().starts_with("error:");
-        let empties = actions.iter().any(|(_, action)| *action == Action::Empty);
-        if is_bare_stdin && (empties || bundle.parts.iter().any(is_message)) {
-            return Err(invalid("standard input holds no Kubernetes resource; did the command that made it fail?"));
-        }
+        self.check_each_input(&bundle.parts, actions.iter().any(|(_, action)| *action == Action::Empty))?;
         report.notes.extend(notes);
         links::update(&mut writer, &space.id, &namespace, &placed, &mut report)?;
         entities::update(&mut writer, &space, &placed, &mut report)?;
@@ -142,13 +136,29 @@ impl Upload {
             |it: &UploadFile| File { name: it.path.clone(), shown: it.shown.clone(), content: it.content.clone() };
         let files = Vec::from_iter(self.files.iter().map(file));
         let bundle = forelook_bundle::split(&files, namespace, self.creates_namespace).map_err(invalid)?;
-        let is_supplied = |part: &forelook_bundle::Part| files.iter().any(|file| file.shown == part.shown);
+        let is_supplied = |part: &Part| !part.file.is_empty();
         if !bundle.parts.iter().any(is_supplied) {
             let what =
                 if bundle.skipped_secrets.is_empty() { "nothing" } else { "only Secrets, which are never uploaded" };
             return Err(invalid(format!("the input holds {what}; did the command that made it fail?")));
         }
         Ok(bundle)
+    }
+
+    /// A file that was named and holds nothing must not empty what it used to supply.
+    fn check_each_input(&self, parts: &[Part], empties: bool) -> Result<()> {
+        // A message such as `Error: no such chart` is valid YAML too.
+        let (doubtful, sound): (Vec<_>, Vec<_>) = parts.iter().partition(|part| part.identity == "AppConfig/stdin");
+        let is_message = doubtful.iter().any(|part| part.text.to_lowercase().starts_with("error:"));
+        let supplying: foldhash::HashSet<_> = sound.iter().map(|part| &part.shown).collect();
+        let has_failed = |file: &&UploadFile| {
+            let is_blank = file.shown == "stdin" || file.content.trim_ascii().is_empty();
+            is_blank && !supplying.contains(&file.shown) && self.inputs.contains(&file.shown)
+        };
+        match self.files.iter().find(has_failed).filter(|_| empties || is_message) {
+            Some(file) => Err(invalid(format!("{} holds no resource; did the command that made it fail?", file.shown))),
+            None => Ok(()),
+        }
     }
 
     /// `before` has each written Unit with the revision that it was at.

@@ -28,6 +28,16 @@ struct Supply<'s> {
     rendering: Option<Rendering>,
 }
 
+fn is_withheld_emptying(conflict: &Conflict) -> bool {
+    conflict.origin == Origin::Upload && conflict.is_whole() && conflict.from.is_empty()
+}
+
+/// What the source last supplied, unless the Unit has since been emptied for the lack of it.
+fn last_supplied(state: &State) -> Option<&Digest> {
+    let withheld = || state.conflicts.iter().find(|it| is_withheld_emptying(it)).map(|it| &it.base);
+    state.upload.as_ref().map(|upload| &upload.base).filter(|base| !base.is_empty()).or_else(withheld)
+}
+
 pub struct Supplier<'s, 'w, 'c> {
     writer: &'s mut Writer<'w, 'c>,
     source: &'s str,
@@ -174,8 +184,9 @@ impl<'s, 'w, 'c> Supplier<'s, 'w, 'c> {
             Action::Create => State { data: supply.base.clone(), ..State::default() },
             Action::Revive => self.revived(&unit, &supply.base)?,
             _ => {
-                let last = unit.state.upload.as_ref().map(|upload| &upload.base).filter(|base| !base.is_empty());
-                self.writer.merged(&unit, last, &supply.base, Origin::Upload)?
+                let mut wanted_again = unit.clone();
+                wanted_again.state.conflicts.retain(|it| !is_withheld_emptying(it));
+                self.writer.merged(&wanted_again, last_supplied(&unit.state), &supply.base, Origin::Upload)?
             }
         };
         upload.base = supply.base;
@@ -234,9 +245,9 @@ impl<'s, 'w, 'c> Supplier<'s, 'w, 'c> {
         let gone =
             Vec::from_iter(std::mem::take(&mut self.owned).into_iter().filter(|(identity, _)| !is_backing(identity)));
         for (_, mut unit) in gone {
-            let Some(upload) = unit.state.upload.clone().filter(|upload| !upload.base.is_empty()) else { continue };
+            let Some((upload, base)) = unit.state.upload.clone().zip(last_supplied(&unit.state)) else { continue };
             let (mut state, nothing) = (unit.state.clone(), Digest::default());
-            let unedited = self.writer.unedited(&unit, &upload.base)?;
+            let unedited = self.writer.unedited(&unit, base)?;
             let conflict = |reason: &str, origin, from: &Digest| Conflict {
                 reason: reason.into(),
                 origin,
@@ -244,7 +255,10 @@ impl<'s, 'w, 'c> Supplier<'s, 'w, 'c> {
                 base: unedited.clone(),
                 ..Conflict::default()
             };
-            if let Some(guard) = self.writer.obstacle(&unit, &nothing, Origin::Upload)? {
+            let obstacle = self.writer.obstacle(&unit, &nothing, Origin::Upload)?;
+            // Whatever is written makes it an update.
+            let action = if obstacle.is_some() { Action::Unchanged } else { Action::Empty };
+            if let Some(guard) = obstacle {
                 state.conflicts.retain(|it| it.origin != Origin::Upload);
                 state.conflicts.push(Conflict {
                     guard: format!("{}={}", guard.key, guard.value),
@@ -260,7 +274,7 @@ impl<'s, 'w, 'c> Supplier<'s, 'w, 'c> {
             }
             state.upload = Some(Upload { base: nothing, ..upload });
             self.writer.write(&mut unit, state)?;
-            self.actions.push((unit.id, Action::Empty));
+            self.actions.push((unit.id, action));
         }
         Ok(())
     }
