@@ -5,8 +5,7 @@
 
 An app is five objects, and a namespace has twenty apps. One Deployment in twenty has a new image. Then 20,000 objects
 of the same kinds are added in other namespaces, and 20,000 more in the same ones, and the plan is timed after each.
- Times are wall time, the median
-of --runs. Needs etcd, kube-apiserver and kubectl on the path.
+Times are wall time, the median of --runs. Needs etcd, kube-apiserver and kubectl on the path.
 """
 
 import argparse

@@ -137,3 +137,57 @@ fn a_mutable_config_map_keeps_its_name() {
     assert_eq!(rendered(&scene, "lib-base"), ("desk".into(), r#"{"a.toml":"seats = 6\n"}"#.into()));
     scene.refuses(scene.bundle(&[&desk(file, "b.toml: ''")]), "all.yaml:1: ConfigMap books/desk: its data has no text");
 }
+
+#[test]
+fn what_a_link_wrote_is_no_edit_when_its_unit_is_emptied() {
+    let (desk, reader) = (desk(VARIABLES, "SEATS: '4'"), reader_of("desk"));
+    let scene = Scene::with(&[&desk, &reader, SERVICE]);
+    scene.ok("variant create prod lib-base");
+    scene.upload(&[SERVICE], "--yes");
+    let emptied = ["Empty desk", "Empty desk-rendered", "Empty shelf", "Unchanged shelf-service"];
+    assert_eq!(scene.actions("variant promote lib-prod"), emptied);
+    assert_eq!([scene.conflicts("lib-base"), scene.conflicts("lib-prod")].concat(), [""; 0]);
+}
+
+#[test]
+fn an_edit_of_a_rendered_config_map_outlasts_its_emptying() {
+    let desk = desk(VARIABLES, "SEATS: '4'");
+    let scene = Scene::with(&[&desk, SERVICE]);
+    scene.ok("variant create prod lib-base");
+    scene.ok("function set --unit lib-base/desk-rendered set-label lamp on");
+    scene.edit("lib-prod/desk", "SEATS=9\n", "");
+    assert_has(&scene.upload(&[SERVICE], "--yes"), "edits that emptying puts aside: metadata.labels");
+    scene.ok("variant promote lib-prod");
+    assert_has(&scene.data("lib-prod/desk-rendered"), "SEATS: \"9\"");
+    scene.upload(&[&desk, SERVICE], "");
+    scene.ok("unit conflicts lib-base/desk-rendered --apply");
+    assert_has(&scene.data("desk-rendered"), "lamp: ");
+}
+
+#[test]
+fn a_workload_names_the_config_map_that_there_is() {
+    let (four, reader) = (desk(VARIABLES, "SEATS: '4'"), reader_of("desk"));
+    let scene = Scene::with(&[&four, &reader]);
+    scene.edit("desk", "SEATS=5\n", "");
+    scene.edit("desk", "SEATS=6\n", "");
+    scene.ok("unit update lib-base/shelf --restore 3");
+    assert_eq!(rendered(&scene, "lib-base").1, r#"{"SEATS":"6"}"#);
+    scene.upload(&[&reader], "--yes");
+    assert_eq!(scene.data("shelf"), reader);
+    scene.upload(&[&four, &reader], "");
+    assert_eq!(rendered(&scene, "lib-base").1, r#"{"SEATS":"4"}"#);
+}
+
+#[test]
+fn a_change_beside_a_hashed_name_is_no_conflict() {
+    let (desk, more) = (desk(VARIABLES, "SEATS: '4'"), "        - secretRef: {name: key}\n");
+    let scene = Scene::with(&[&desk, &reader_of("desk")]);
+    scene.ok("variant create prod lib-base");
+    let (name, _) = rendered(&scene, "lib-base");
+    scene.upload(&[&desk, &(reader_of("desk") + more)], "");
+    scene.ok("variant promote lib-prod");
+    for space in ["lib-base", "lib-prod"] {
+        assert_eq!(scene.data(&format!("{space}/shelf")), reader_of(&name) + more);
+        assert_eq!(scene.conflicts(space), [""; 0]);
+    }
+}

@@ -109,6 +109,23 @@ fn a_guard_holds_against_emptying() {
 }
 
 #[test]
+fn a_withheld_emptying_ends_when_the_resource_is_back() {
+    let scene = Scene::with(&[SHELF, SERVICE]);
+    scene.ok("function set --space lib-base set-replicas 5 --guard team=desk");
+    scene.upload(&[SERVICE], "");
+    scene.refuses("unit conflicts --space lib-base --apply", "it takes --clearance team=desk");
+    scene.upload(&[&shelf(2, 2), SERVICE], "");
+    assert_eq!((scene.data("shelf"), scene.conflicts("lib-base").len()), (shelf(5, 2), 0));
+}
+
+#[test]
+fn a_preview_s_placeholder_cannot_be_put_in_by_hand() {
+    let scene = Scene::with(&[SHELF]);
+    scene.write("edited", &SHELF.replace("example.com", "..PLACEHOLDER_HOST.."));
+    scene.refuses("unit update lib-base/shelf edited", "holds a placeholder");
+}
+
+#[test]
 fn protection_holds_against_uploads_and_not_edits() {
     let scene = Scene::with(&[SHELF]);
     scene.ok(&format!("unit set-protection lib-base/shelf --protect {ON_SHELF}:spec.replicas"));

@@ -203,3 +203,10 @@ fn documents_describe_entities_and_keep_what_was_changed_in_the_store() {
     scene.revert(&report);
     assert_eq!([scene.data("admin/lib-base-space"), scene.data("shelf")], [&space("Floor: two, Wing: east"), SHELF]);
 }
+
+#[test]
+fn another_release_namespace_keeps_the_units_of_objects_that_name_none() {
+    let homeless = SHELF.replace("  namespace: books\n", "");
+    let scene = Scene::with(&[&homeless]);
+    assert_eq!(scene.actions(&format!("{} --namespace books", scene.bundle(&[&homeless]))), ["Unchanged shelf"]);
+}

@@ -110,6 +110,7 @@ fn a_rollback_publishes_an_earlier_bundle_and_changes_no_unit() {
     assert_eq!((&back["Digest"], &back["Withdrawn"]), (&first, &json!(["Service books/shelf"])));
     assert_eq!(scene.json(&format!("variant upload --component copy {url}"))["SourceDigest"], first);
     assert_eq!(scene.data("shelf"), shelf(2, 2));
+    scene.refuses("release rollback lib-base", "has no earlier Release");
     scene.refuses("release rollback lib-base 9", "release-9");
     scene.ok("release rollback lib-base 2 --description 'False alarm'");
     let listed = scene.rows("release list --space lib-base", &["ReleaseNum", "Description"]);
@@ -190,4 +191,18 @@ fn a_backup_restores_the_whole_store() {
     assert_eq!(other.ok("store export"), backup);
     assert_eq!(other.conflicts("lib-base"), ["shelf ProtectedPath spec.replicas 5 3"]);
     other.refuses("store import piped", "the store is not empty");
+}
+
+#[test]
+fn a_clone_leaves_an_object_of_another_namespace_there() {
+    let binding = "apiVersion: rbac.authorization.k8s.io/v1\nkind: RoleBinding\n\
+                   metadata: {name: reader, namespace: kube-system}\n\
+                   subjects: [{kind: ServiceAccount, name: shelf, namespace: books}]\n";
+    for flags in ["", "--namespace books"] {
+        let scene = Scene::new();
+        scene.upload(&[SHELF, binding], flags);
+        scene.ok("variant create prod lib-base --namespace annex");
+        assert_eq!(scene.data("lib-prod/reader-rolebinding"), binding.replace("books", "annex"));
+        assert_eq!(scene.data("lib-prod/shelf"), SHELF.replace("books", "annex"));
+    }
 }

@@ -5,7 +5,6 @@ use forelook_merge::Format;
 
 use super::save::{Patch, check_patches, patch};
 use super::selection::{Moment, Selection};
-use super::variants::Renders;
 use super::{Action, Written};
 use crate::error::{Result, invalid, refused};
 use crate::model::{Origin, State, TargetFields, UnitFields, record};
@@ -105,7 +104,6 @@ impl Command for UpdateUnits {
             UnitEdit::Data(_) | UnitEdit::None => ("UpdateUnit", None),
         };
         let (mut writer, mut actions) = (Writer::new(session, &space, source, &self.options)?, Vec::new());
-        let mut renders = Renders::default();
         for mut unit in units {
             if let Some(expected) = self.expected_head.filter(|it| *it != unit.head_revision_num) {
                 let moved = format!("{} has moved from revision {expected} to {}", unit.slug, unit.head_revision_num);
@@ -117,7 +115,7 @@ impl Command for UpdateUnits {
             let mut action = if is_relabelled { Action::Update } else { Action::Unchanged };
             match (&self.edit, &moment) {
                 (UnitEdit::Data(text), _) => _ = writer.edit(&mut unit, text, Origin::Edit)?,
-                (UnitEdit::Upgrade, _) => action = writer.upgrade(&mut unit, None, &mut renders)?,
+                (UnitEdit::Upgrade, _) => action = writer.upgrade(&mut unit, None)?,
                 (UnitEdit::Restore(name), Some(moment)) => {
                     // Of many Units, those that a ChangeSet or a Tag does not mark stay as they are.
                     let is_named = !self.selection.units.is_empty();

@@ -2,6 +2,7 @@
 
 mod backup;
 mod catalogue;
+mod clones;
 mod conflicts;
 mod edits;
 mod guards;

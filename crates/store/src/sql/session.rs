@@ -83,18 +83,10 @@ impl<'c> Session<'c> {
 
     /// In order of slug. Components and Spaces are in the Space `""`.
     pub(crate) fn all<T: Fields>(&mut self, space: &str) -> Result<Vec<Entity<T>>> {
-        self.those(space, |_| true)
-    }
-
-    pub(crate) fn those<T: Fields>(
-        &mut self,
-        space: &str,
-        wanted: impl Fn(&Entity<T>) -> bool,
-    ) -> Result<Vec<Entity<T>>> {
         if self.table::<T>().whole_spaces.insert(space.into()) {
             self.load::<T>("AND space = $2", &[space])?;
         }
-        Ok(self.table().in_space(space).filter(|entity| wanted(entity)).cloned().collect())
+        Ok(self.table().in_space(space).cloned().collect())
     }
 
     /// The Spaces of a Component, or the Links that lead into a Space.

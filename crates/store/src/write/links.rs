@@ -40,7 +40,8 @@ impl Writer<'_, '_> {
                 );
             }
             let is_due = |link: &Link| changed.contains(&link.to) || (round == 0 && changed.contains(&link.from));
-            links.retain(|link| link.auto_update && is_due(link) && !self.settled.contains(&link.from));
+            let is_held = |link: &Link| link.update_type == UpdateType::Upsert && self.settled.contains(&link.from);
+            links.retain(|link| link.auto_update && is_due(link) && !is_held(link));
             // A ConfigMap must have its new name before anything follows that.
             links.sort_by_key(|link| link.update_type != UpdateType::Upsert);
             changed.clear();
@@ -69,35 +70,66 @@ impl Writer<'_, '_> {
         outcome.map_err(|error| error.about(&format!("the Link {}", link.slug)))
     }
 
-    /// What the Unit would hold if nothing but its Links had written to `base`. Any more is someone's edit.
-    pub fn unedited(&mut self, unit: &Unit, base: &Digest) -> Result<Digest> {
-        if unit.state.data == *base || unit.format() != Format::Kubernetes {
-            return Ok(base.clone());
-        }
-        let original = self.session.text(base)?;
-        let mut text = original.to_string();
-        for link in self.session.those::<LinkFields>(&unit.space, |link| link.from == unit.id)? {
-            let to = self.session.get(&link.to)?;
-            let to = self.before(&to);
-            if link.update_type == UpdateType::Upsert && unit.state.rendering.is_some() {
-                let rendered = self.rendered(unit, &to)?;
-                text = self.session.text(&rendered)?.to_string();
-            } else if link.update_type == UpdateType::NeedsProvides && !to.state.data.is_empty() {
-                text = self.with_current_name(&text, &to)?;
+    /// As they were when the first Unit of its Space was asked about.
+    pub fn links_from(&mut self, unit: &Unit) -> Result<Vec<Link>> {
+        if !self.links.contains_key(&unit.space) {
+            let by_unit = self.links.entry(unit.space.clone()).or_default();
+            for link in self.session.all::<LinkFields>(&unit.space)? {
+                by_unit.entry(link.from.clone()).or_default().push(link);
             }
+        }
+        Ok(self.links[&unit.space].get(&unit.id).cloned().unwrap_or_default())
+    }
+
+    /// A source's text with what the Unit's Links have written, so that a merge does not take that for an edit.
+    pub(super) fn as_linked(&mut self, unit: &Unit, source: &Digest) -> Result<Digest> {
+        let mut text = self.session.text(source)?.to_string();
+        let links = if unit.format() == Format::Kubernetes { self.links_from(unit)? } else { Vec::new() };
+        for link in links.iter().filter(|link| link.update_type == UpdateType::NeedsProvides) {
+            let to = self.session.get(&link.to)?;
+            text = self.with_current_name(&text, &self.before(&to))?;
             for binding in &link.bindings {
                 let place = place_of(&binding.resource, &binding.path);
                 let value =
                     forelook_merge::value_at(Format::Kubernetes, &self.session.text(&unit.state.data)?, &place)?;
-                if value.as_ref().is_some_and(|value| to_json(value) == binding.value) {
-                    text = forelook_merge::set(Format::Kubernetes, &text, &place, value.as_ref()).unwrap_or(text);
+                let is_bound = value.as_ref().is_some_and(|value| to_json(value) == binding.value);
+                if is_bound && forelook_bundle::placeholders(Format::Kubernetes, &text).contains(&place) {
+                    text = forelook_merge::set(Format::Kubernetes, &text, &place, value.as_ref())?;
                 }
             }
         }
-        let linked = self.session.add_text(&text);
+        Ok(self.session.add_text(&text))
+    }
+
+    /// What the Unit would hold if nothing but its Links had written to `base`. Any more is someone's edit.
+    pub fn unedited(&mut self, unit: &Unit, base: &Digest) -> Result<Digest> {
+        if unit.state.data == *base {
+            return Ok(base.clone());
+        }
+        let upsert = self.links_from(unit)?.into_iter().find(|link| link.update_type == UpdateType::Upsert);
+        let linked = match upsert.filter(|_| unit.state.rendering.is_some()) {
+            Some(link) => self.session.get(&link.to).and_then(|data| self.rendered(unit, &self.before(&data)))?,
+            None => self.as_linked(unit, base)?,
+        };
         // The same values, written in another order, may be laid out otherwise.
-        let is_same = text != *original && self.changes(unit, &linked)?.is_empty();
+        let is_same = linked != *base && self.changes(unit, &linked)?.is_empty();
         Ok(if is_same { unit.state.data.clone() } else { linked })
+    }
+
+    /// `text` with the hash taken off each name that the rendered ConfigMap has ever had.
+    pub fn with_bare_name(&mut self, mut text: String, config_map: &str) -> Result<String> {
+        let revisions = self.session.revisions(config_map, 1, i64::MAX)?;
+        self.session.load_texts(revisions.iter().map(|it| &it.state.data))?;
+        for state in revisions.into_iter().map(|revision| revision.state) {
+            let Some(rendering) = state.rendering else { continue };
+            let (hashed, bare) = (self.object(&state.data)?, self.object(&rendering.template)?);
+            text = forelook_bundle::follow_config_map(&text, &hashed, &bare).map_err(invalid)?;
+        }
+        Ok(text)
+    }
+
+    fn object(&mut self, text: &Digest) -> Result<forelook_yaml::Value> {
+        Ok(forelook_merge::parse(Format::Kubernetes, &self.session.text(text)?)?.pop().unwrap_or_default())
     }
 
     fn before(&self, unit: &Unit) -> Unit {
@@ -126,13 +158,21 @@ impl Writer<'_, '_> {
 
     fn bind(&mut self, link: &mut Link, consumer: &mut Unit, producer: &Unit) -> Result<bool> {
         let old = self.session.text(&consumer.state.data)?;
+        let was_rendered = self.written.get(&producer.id).is_some_and(|before| before.state.rendering.is_some());
+        let mut text = match () {
+            () if old.is_empty() => return Ok(false),
+            () if was_rendered && (producer.state.rendering.is_none() || producer.state.data.is_empty()) => {
+                self.with_bare_name(old.to_string(), &producer.id)?
+            }
+            () => self.with_current_name(&old, producer)?,
+        };
         let may_need =
             || !link.bindings.is_empty() || !forelook_bundle::placeholders(Format::Kubernetes, &old).is_empty();
-        if old.is_empty() || producer.state.data.is_empty() || (producer.state.rendering.is_none() && !may_need()) {
-            return Ok(false);
+        // Even a restored Unit must name the ConfigMap that there is.
+        if producer.state.data.is_empty() || self.settled.contains(&consumer.id) || !may_need() {
+            return Ok(text != *old && self.edit(consumer, &text, Origin::Link)?);
         }
         let provider = self.session.text(&producer.state.data)?;
-        let mut text = self.with_current_name(&old, producer)?;
         let mut updates = forelook_bundle::bindings(&text, &provider).map_err(invalid)?;
         for binding in &link.bindings {
             let place = place_of(&binding.resource, &binding.path);
@@ -156,16 +196,22 @@ impl Writer<'_, '_> {
         Ok(text != *old && self.edit(consumer, &text, Origin::Link)?)
     }
 
-    /// `text` with its references to a rendered ConfigMap, by its bare name or its last one, brought up to date.
+    /// `text` with its references to a rendered ConfigMap, by any name that it has had, brought up to date.
     fn with_current_name(&mut self, text: &str, config_map: &Unit) -> Result<String> {
-        let Some(rendering) = &config_map.state.rendering else { return Ok(text.into()) };
-        let last = self.before(config_map).state.data.clone();
-        let mut object = |digest| {
-            Ok::<_, crate::Error>(forelook_merge::parse(Format::Kubernetes, &self.session.text(digest)?)?.pop())
-        };
-        let (new, olds) =
-            (object(&config_map.state.data)?.unwrap_or_default(), [object(&rendering.template)?, object(&last)?]);
-        let follow = |text: String, old| forelook_bundle::follow_config_map(&text, old, &new).map_err(invalid);
-        olds.iter().flatten().try_fold(text.to_owned(), follow)
+        let rendering = config_map.state.rendering.as_ref().filter(|_| !config_map.state.data.is_empty());
+        let Some(rendering) = rendering else { return Ok(text.into()) };
+        let (bare, last) = (self.object(&rendering.template)?, self.object(&self.before(config_map).state.data)?);
+        let new = self.object(&config_map.state.data)?;
+        let follow = |text: &str, old| forelook_bundle::follow_config_map(text, old, &new).map_err(invalid);
+        let text = follow(&follow(text, &bare)?, &last)?;
+        // Only what looks like an older name is worth reading the history for.
+        let [stem, name] = [&bare, &new].map(|it| it["metadata"]["name"].text());
+        let is_older =
+            |(at, _): (usize, &str)| text[at + stem.len()..].starts_with('-') && !text[at..].starts_with(name);
+        if text.match_indices(stem).any(is_older) {
+            follow(&self.with_bare_name(text, &config_map.id)?, &bare)
+        } else {
+            Ok(text)
+        }
     }
 }

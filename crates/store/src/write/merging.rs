@@ -56,6 +56,23 @@ impl Writer<'_, '_> {
         Ok(State { data: self.session.add_text(&text), ..state })
     }
 
+    /// The same for the text of an upload or an upstream Unit, which lacks what Links write.
+    pub fn merged_source(
+        &mut self,
+        unit: &Unit,
+        base: Option<&Digest>,
+        incoming: &Digest,
+        origin: Origin,
+    ) -> Result<State> {
+        let Some(base) = base.filter(|base| **base != unit.state.data) else {
+            return self.merged(unit, base, incoming, origin);
+        };
+        let is_whole = incoming.is_empty() || unit.state.rendering.is_some();
+        let base = if is_whole { self.unedited(unit, base)? } else { self.as_linked(unit, base)? };
+        let incoming = if is_whole { incoming.clone() } else { self.as_linked(unit, incoming)? };
+        self.merged(unit, Some(&base), &incoming, origin)
+    }
+
     /// Makes `text` the Unit's data, as far as its guards allow. Says whether anything changed.
     pub fn edit(&mut self, unit: &mut Unit, text: &str, origin: Origin) -> Result<bool> {
         check_data(unit.format(), text).map_err(|error| error.about(&unit.slug))?;

@@ -15,7 +15,7 @@ pub use merging::{protection_of, uncleared};
 use crate::error::{Result, invalid, refused};
 use crate::guards::{self, Clearance};
 use crate::model::{
-    ChangeSet, ChangeSetFields, Labels, Revision, State, Tag, TagFields, Unit, UnitFields, new_id, record,
+    ChangeSet, ChangeSetFields, Labels, Link, Revision, State, Tag, TagFields, Unit, UnitFields, new_id, record,
 };
 use crate::names::{UPLOAD_ANNOTATIONS, UPLOAD_SOURCE, check_annotations, check_labels};
 use crate::sql::Session;
@@ -54,10 +54,12 @@ pub struct Writer<'w, 'c> {
     tag: Option<Tag>,
     /// By ID, each written Unit as it was before.
     pub written: BTreeMap<String, Unit>,
-    /// The Units that Links are to leave alone, because the command says exactly what they hold.
+    /// The Units of which the command says exactly what they hold. Links only keep their ConfigMaps' names current.
     pub settled: BTreeSet<String>,
     /// By Space.
     schemas: BTreeMap<String, Rc<Schemas>>,
+    /// By Space, and by the Unit that they lead from.
+    links: BTreeMap<String, BTreeMap<String, Vec<Link>>>,
     /// The CRDs that the command itself brings.
     pub new_crds: Vec<forelook_yaml::Value>,
 }
@@ -99,6 +101,7 @@ impl<'w, 'c> Writer<'w, 'c> {
             written: BTreeMap::new(),
             settled: BTreeSet::new(),
             schemas: BTreeMap::new(),
+            links: BTreeMap::new(),
             new_crds: Vec::new(),
         })
     }

@@ -52,12 +52,16 @@ pub fn update(
     };
     report.unmatched_references = inferred.unresolved.iter().map(unmatched).collect();
 
+    let mut existing: BTreeMap<_, _> =
+        session.all::<LinkFields>(space)?.into_iter().map(|it| ((it.from.clone(), it.to.clone()), it)).collect();
     let inferred_fields =
         |edge: &Edge| LinkFields { auto_update: true, reason: edge.reason.clone(), ..LinkFields::default() };
     let mut wanted =
         Vec::from_iter(inferred.links.iter().map(|edge| (units[edge.from], units[edge.to], inferred_fields(edge))));
     for (data, config_map) in placed.iter().filter_map(|it| Some((&it.unit, it.rendered.as_ref()?))) {
-        let invocation = invocation(session, data, config_map, &report.source_name)?;
+        let link =
+            existing.get(&(config_map.id.clone(), data.id.clone())).filter(|it| it.update_type == UpdateType::Upsert);
+        let invocation = invocation(session, data, config_map, link, &report.source_name)?;
         let fields = LinkFields {
             update_type: UpdateType::Upsert,
             auto_update: true,
@@ -67,8 +71,6 @@ pub fn update(
         };
         wanted.push((config_map, data, fields));
     }
-    let mut existing: BTreeMap<_, _> =
-        session.all::<LinkFields>(space)?.into_iter().map(|it| ((it.from.clone(), it.to.clone()), it)).collect();
     for (from, to, fields) in wanted {
         if existing.remove(&(from.id.clone(), to.id.clone())).is_none() {
             report.links.push(describe(from, to, &fields.reason));
@@ -96,10 +98,13 @@ pub fn update(
 }
 
 /// Gives its ID.
-fn invocation(session: &mut Session, data: &Unit, config_map: &Unit, source: &str) -> Result<String> {
-    let link = session
-        .those::<LinkFields>(&data.space, |it| it.from == config_map.id && it.update_type == UpdateType::Upsert)?
-        .pop();
+fn invocation(
+    session: &mut Session,
+    data: &Unit,
+    config_map: &Unit,
+    link: Option<&Link>,
+    source: &str,
+) -> Result<String> {
     let mut invocation = match link {
         Some(link) => session.get(&link.invocation)?,
         None => Invocation::new(

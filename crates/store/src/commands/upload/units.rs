@@ -68,6 +68,22 @@ impl<'s, 'w, 'c> Supplier<'s, 'w, 'c> {
                 None => others.push(unit),
             }
         }
+        // An object that names no namespace is the same one under another `--namespace`.
+        let supplied: HashSet<&str> = parts.iter().map(|part| &*part.identity).collect();
+        let lacking = Vec::from_iter(owned.keys().filter(|it| !supplied.contains(it.as_str())).cloned());
+        for old in lacking {
+            let unit: &Unit = &owned[&old];
+            let Some(base) = last_supplied(&unit.state).filter(|_| unit.format() == Format::Kubernetes) else {
+                continue;
+            };
+            let object =
+                forelook_merge::parse(Format::Kubernetes, &writer.session.text(base)?)?.pop().unwrap_or_default();
+            let identity = forelook_bundle::identity(&object, namespace);
+            if unit.state.rendering.is_none() && supplied.contains(&*identity) && !owned.contains_key(&identity) {
+                let moved = owned.remove(&old);
+                owned.extend(moved.map(|unit| (identity, unit)));
+            }
+        }
         let new: HashSet<&str> =
             parts.iter().map(|part| &*part.identity).filter(|it| !owned.contains_key(*it)).collect();
         others.retain(|unit| !new.is_empty() && !unit.state.data.is_empty());
@@ -186,7 +202,7 @@ impl<'s, 'w, 'c> Supplier<'s, 'w, 'c> {
             _ => {
                 let mut wanted_again = unit.clone();
                 wanted_again.state.conflicts.retain(|it| !is_withheld_emptying(it));
-                self.writer.merged(&wanted_again, last_supplied(&unit.state), &supply.base, Origin::Upload)?
+                self.writer.merged_source(&wanted_again, last_supplied(&unit.state), &supply.base, Origin::Upload)?
             }
         };
         upload.base = supply.base;

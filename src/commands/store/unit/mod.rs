@@ -1,19 +1,21 @@
 //! `forelook unit`: reads and edits of Units.
 
+mod conflicts;
+mod edit;
+
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use forelook_store::WriteOptions;
 use forelook_store::commands::{
-    Blame, BlameLine, Conflicts, CreateUnit, Data, DiffUnit, EntityType, Resolution, Selection, SetGuards, UnitEdit,
-    UpdateUnits,
+    Blame, BlameLine, CreateUnit, Data, DiffUnit, EntityType, SetGuards, UnitEdit, UpdateUnits,
 };
 
 use super::Setting;
 use super::entities::Reads;
 use crate::input;
 use crate::store::flags::{EditFlags, InSpace, MetadataFlags, Units, WriteFlags};
-use crate::store::print::{Format, describe, print_data, written_lines};
+use crate::store::print::{Format, print_data};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -28,13 +30,13 @@ pub enum Command {
     Update(Box<Update>),
     /// Edit a Unit's data in $VISUAL or $EDITOR
     #[command(alias = "data-edit")]
-    Edit(Box<Edit>),
+    Edit(Box<edit::Args>),
     /// Compare two revisions of a Unit, or two Units
     Diff(Diff),
     /// Show the revision that last wrote each line
     Blame(One),
     /// List what merges have withheld, and apply or dismiss it
-    Conflicts(Box<ConflictsArgs>),
+    Conflicts(Box<conflicts::Args>),
     /// Add or remove guards, which hold a path against every write that is not cleared for them
     SetGuard(Box<Guards>),
     /// Hold paths against uploads and promotions, or release them
@@ -112,14 +114,6 @@ pub struct Update {
 }
 
 #[derive(clap::Args)]
-pub struct Edit {
-    #[command(flatten)]
-    one: One,
-    #[command(flatten)]
-    edit: EditFlags,
-}
-
-#[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Diff {
     #[command(flatten)]
@@ -134,34 +128,6 @@ pub struct Diff {
     /// Accepted, since the text format is a unified diff
     #[arg(short, long)]
     unified: bool,
-}
-
-#[derive(clap::Args)]
-pub struct ConflictsArgs {
-    /// The Unit [default: all of the Space]
-    unit: Option<String>,
-    #[command(flatten)]
-    units: Units,
-    /// Write what was withheld
-    #[arg(long, conflicts_with = "dismiss")]
-    apply: bool,
-    /// Keep the data as it is, and forget the conflicts
-    #[arg(long)]
-    dismiss: bool,
-    /// Only those with this reason, such as Guarded
-    #[arg(long)]
-    reason: Option<String>,
-    /// Only those at or below this path
-    #[arg(long)]
-    path: Option<String>,
-    /// Only those of this resource
-    #[arg(long)]
-    resource: Option<String>,
-    /// Show what would change, and change nothing
-    #[arg(long)]
-    dry_run: bool,
-    #[command(flatten)]
-    write: WriteFlags,
 }
 
 #[derive(clap::Args)]
@@ -289,67 +255,5 @@ impl Update {
             options,
             dry_run: self.dry_run,
         })
-    }
-}
-
-impl Edit {
-    fn run(self, Setting { store, format }: &Setting) -> anyhow::Result<()> {
-        let (space, unit) = (self.one.space.space, self.one.unit);
-        let old = store.run(&Data { space: space.clone(), unit: unit.clone(), ..Data::default() })?;
-        let extension = old.toolchain_type.rsplit('/').next().unwrap_or_default().to_lowercase();
-        let file = tempfile::Builder::new().prefix("forelook-").suffix(&format!(".{extension}")).tempfile()?;
-        let path = file.into_temp_path();
-        fs_err::write(&path, &old.data)?;
-        let save = || {
-            run_editor(&path)?;
-            store.run(&UpdateUnits {
-                selection: Selection { space, units: vec![unit], ..Selection::default() },
-                edit: UnitEdit::Data(input::read_text(&path)?),
-                expected_head: Some(old.revision_num),
-                options: self.edit.options(),
-                ..UpdateUnits::default()
-            })
-        };
-        match save() {
-            Ok(written) => format.print_written(&written),
-            Err(error) => {
-                Err(error.context(format!("the edit is not saved, and is kept in {}", path.keep()?.display())))
-            }
-        }
-    }
-}
-
-/// As for Git, the variable is a shell command, to which the file is added.
-fn run_editor(file: &Path) -> anyhow::Result<()> {
-    let editor = ["VISUAL", "EDITOR"].into_iter().find_map(|name| std::env::var(name).ok().filter(|it| !it.is_empty()));
-    let editor = editor.unwrap_or_else(|| "vi".into());
-    let mut shell = std::process::Command::new("sh");
-    let status =
-        shell.arg("-c").arg(format!("{editor} \"$1\"")).arg("sh").arg(file).status().context("cannot run sh")?;
-    ensure!(status.success(), "{editor} ended with {status}");
-    Ok(())
-}
-
-impl ConflictsArgs {
-    fn run(self, Setting { store, format }: &Setting) -> anyhow::Result<()> {
-        let (conflicts, written) = store.run(&Conflicts {
-            selection: self.units.selection(self.unit),
-            reason: self.reason.unwrap_or_default(),
-            path: self.path.unwrap_or_default(),
-            resource: self.resource.unwrap_or_default(),
-            resolution: self.apply.then_some(Resolution::Apply).or(self.dismiss.then_some(Resolution::Dismiss)),
-            options: self.write.options(),
-            dry_run: self.dry_run,
-        })?;
-        let listed =
-            |verb: &str| Vec::from_iter(conflicts.iter().map(|it| format!("{verb}{} {}", it.unit, describe(it))));
-        match written {
-            None if conflicts.is_empty() => format.print(&conflicts, |_| vec!["No conflicts.".into()]),
-            None => format.print(&conflicts, |_| listed("")),
-            Some(written) => {
-                let verb = if self.apply { "Apply: " } else { "Dismiss: " };
-                format.print(&written, |written| [written_lines(written), listed(verb)].concat())
-            }
-        }
     }
 }

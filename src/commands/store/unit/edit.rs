@@ -1,0 +1,56 @@
+//! `forelook unit edit`.
+
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use forelook_store::commands::{Data, Selection, UnitEdit, UpdateUnits};
+
+use super::{One, Setting};
+use crate::input;
+use crate::store::flags::EditFlags;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    one: One,
+    #[command(flatten)]
+    edit: EditFlags,
+}
+
+impl Args {
+    pub fn run(self, Setting { store, format }: &Setting) -> anyhow::Result<()> {
+        let (space, unit) = (self.one.space.space, self.one.unit);
+        let old = store.run(&Data { space: space.clone(), unit: unit.clone(), ..Data::default() })?;
+        let extension = old.toolchain_type.rsplit('/').next().unwrap_or_default().to_lowercase();
+        let file = tempfile::Builder::new().prefix("forelook-").suffix(&format!(".{extension}")).tempfile()?;
+        let path = file.into_temp_path();
+        fs_err::write(&path, &old.data)?;
+        let save = || {
+            run_editor(&path)?;
+            store.run(&UpdateUnits {
+                selection: Selection { space, units: vec![unit], ..Selection::default() },
+                edit: UnitEdit::Data(input::read_text(&path)?),
+                expected_head: Some(old.revision_num),
+                options: self.edit.options(),
+                ..UpdateUnits::default()
+            })
+        };
+        match save() {
+            Ok(written) => format.print_written(&written),
+            Err(error) => {
+                Err(error.context(format!("the edit is not saved, and is kept in {}", path.keep()?.display())))
+            }
+        }
+    }
+}
+
+/// As for Git, the variable is a shell command, to which the file is added.
+fn run_editor(file: &Path) -> anyhow::Result<()> {
+    let editor = ["VISUAL", "EDITOR"].into_iter().find_map(|name| std::env::var(name).ok().filter(|it| !it.is_empty()));
+    let editor = editor.unwrap_or_else(|| "vi".into());
+    let mut shell = std::process::Command::new("sh");
+    let status =
+        shell.arg("-c").arg(format!("{editor} \"$1\"")).arg("sh").arg(file).status().context("cannot run sh")?;
+    ensure!(status.success(), "{editor} ended with {status}");
+    Ok(())
+}
