@@ -22,6 +22,7 @@ mod changes;
 mod edit;
 mod error;
 mod exclusive;
+mod hidden;
 mod merge;
 mod objects;
 mod place;

@@ -8,7 +8,7 @@ use crate::changes::{Cursor, fields, index};
 use crate::schema::Shape;
 use crate::sequence::{has_moved, interleave, is_reordered, merge_items, merge_lines, merge_order};
 use crate::text::Rewrite;
-use crate::{Change, Error, Format, Schemas, changes, exclusive, objects};
+use crate::{Change, Error, Format, Schemas, changes, exclusive, hidden, objects};
 
 /// Brings what changed from `base` to `source` into `local`.
 pub struct Merge<'a> {
@@ -50,7 +50,7 @@ pub enum Reason {
 }
 
 impl Conflict {
-    fn of_both_sides(change: Change) -> Self {
+    pub(crate) fn of_both_sides(change: Change) -> Self {
         let reason = match (&change.old, &change.new) {
             (None, _) => Reason::UnresolvedPath,
             (_, None) => Reason::DeleteShadowed,
@@ -74,7 +74,10 @@ impl Merge<'_> {
         let (base, source) = (read(base_text)?, read(self.source)?);
         let local = if self.local == base_text { base.clone() } else { read(self.local)? };
         let mut conflicts = Vec::new();
-        let merged = self.objects([&base, &local, &source], &mut conflicts);
+        let mut merged = self.objects([&base, &local, &source], &mut conflicts);
+        if self.local != base_text {
+            hidden::keep(self.format, [base_text, self.local, self.source], &mut merged, &mut conflicts)?;
+        }
         let text = if self.local == base_text && conflicts.is_empty() {
             self.source.into()
         } else if local.is_empty() && merged.is_empty() {

@@ -329,3 +329,21 @@ fn stored_control_characters_do_not_reach_the_terminal() {
     }
     assert_eq!(scene.data("desk"), "A=\x1b[31mc\n");
 }
+
+#[test]
+fn applying_one_alternative_keeps_the_edits_beside_it() {
+    let probed = |fields: &str| format!("{SHELF}        readinessProbe: {{{fields}}}\n");
+    let scene = Scene::with(&[&probed("exec: {}, timeoutSeconds: 1")]);
+    scene.edit("shelf", &probed("tcpSocket: {}, timeoutSeconds: 9"), "");
+    scene.upload(&[&probed("grpc: {}, timeoutSeconds: 1")], "");
+    scene.ok("unit conflicts lib-base/shelf --apply");
+    assert_eq!(scene.data("shelf"), probed("grpc: {}, timeoutSeconds: 9"));
+}
+
+#[test]
+fn a_revert_takes_back_what_a_document_did_to_its_entity() {
+    let target = |name| format!("{{EntityType: Target, Slug: out, URL: 'oci://registry.example/{name}'}}\n");
+    let scene = Scene::with(&[SHELF, &target("good")]);
+    scene.revert(&scene.upload(&[SHELF, &target("bad")], ""));
+    assert_eq!(scene.rows("target list", &["URL"]), ["oci://registry.example/good"]);
+}

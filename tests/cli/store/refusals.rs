@@ -81,3 +81,9 @@ fn a_bad_flag_is_explained() {
         scene.refuses(&format!("{line} {flags}"), message);
     }
 }
+
+#[test]
+fn a_secret_does_not_get_in_as_settings() {
+    let scene = Scene::new();
+    scene.refuses(scene.bundle(&["items: [{apiVersion: v1, kind: Secret, data: {a: YQ==}}]\n"]), "has a Secret inside");
+}

@@ -17,17 +17,22 @@ const REPAIRS: usize = 3;
 /// A document, and the way to the place in it that is being taken.
 type Target = (Value, Option<Vec<Step>>);
 
+/// An entry for each document. TOML has none.
+pub fn outlines(format: Format, text: &str) -> Result<Vec<Entry<'_>>, Error> {
+    match format {
+        Format::Json => json::outline(text),
+        _ if format.is_flat() => Ok(Vec::from_iter(Some(flat::outline(format, text)?).filter(|_| !text.is_empty()))),
+        _ => yaml::outline(text),
+    }
+}
+
 pub fn write(
     format: Format,
     texts: [&str; 3],
     objects: &[Value],
     taken: Option<&(usize, Vec<Step>)>,
 ) -> Result<Option<String>, Error> {
-    let outline = |text| match format {
-        Format::Json => json::outline(text),
-        _ if format.is_flat() => Ok(Vec::from_iter(Some(flat::outline(format, text)?).filter(|_| !text.is_empty()))),
-        _ => yaml::outline(text),
-    };
+    let outline = |text| outlines(format, text);
     let outlines = [outline(texts[0])?, outline(texts[1])?, outline(texts[2])?];
     let values = outlines.each_ref().map(|entries| Vec::from_iter(entries.iter().map(|entry| entry.value.clone())));
     let targets = wrapped_as(format, &values[1], objects, taken);

@@ -17,6 +17,8 @@ use std::borrow::Cow;
 use forelook_object::Step;
 use forelook_yaml::{Dialect, Value};
 
+pub use self::documents::outlines;
+pub use self::outline::Entry;
 use crate::{Error, Format};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -43,7 +45,7 @@ fn without_encoding(text: &str) -> Cow<'_, str> {
 }
 
 /// The text with nothing but whole lines, each ended by a line feed.
-fn whole_lines(format: Format, text: &str) -> Cow<'_, str> {
+pub fn whole_lines(format: Format, text: &str) -> Cow<'_, str> {
     let text = without_encoding(text);
     if text.is_empty() || text.ends_with('\n') {
         return text;

@@ -163,3 +163,20 @@ fn errors_give_the_line_and_no_value() {
         assert_eq!(parse(format, " \n").unwrap(), []);
     }
 }
+
+#[test]
+fn an_edit_that_only_the_spelling_shows_is_not_overwritten() {
+    clash(Yaml, "v: 1.1\n", &[("1.1", "1.10")], &[("1.1", "1.2")], "BothChanged v");
+    clash(Yaml, "a:\n  b: !Ref x\n", &[("Ref", "Sub")], &[("x", "z")], "BothChanged a.b");
+    clash(Env, "B=\"$A\"\n", &[("\"$A\"", "'$A'")], &[("$A", "$A/x")], "BothChanged B");
+    both_apply(Yaml, "v: 1.1\nw: 1\n", &[("1.1", "1.10")], &[("w: 1", "w: 2")]);
+}
+
+#[test]
+fn all_the_lines_of_a_repeated_ini_key_are_one_value() {
+    let base = "[p]\nuse=a\nuse=b\nsize=1\n";
+    clash(Ini, base, &[("=b\n", "=b\nuse=c\n")], &[("=a", "=z")], "BothChanged p.use");
+    clash(Ini, base, &[("=a\n", "=a\nuse=c\n")], &[("use=a\nuse=b\n", "")], "DeleteShadowed p.use");
+    both_apply(Ini, base, &[("=a\n", "=a\nuse=c\n")], &[("size=1", "size=2")]);
+    both_apply(Ini, base, &[("size=1", "size=2")], &[("=a", "=z")]);
+}

@@ -1,5 +1,6 @@
 //! Lists conflicts, and settles them one way or the other.
 
+use forelook_merge::{Merge, Schemas};
 use forelook_yaml::Value;
 
 use super::selection::Selection;
@@ -62,6 +63,7 @@ impl Command for Conflicts {
                 actions.push((unit.id, Action::Update));
             }
         }
+        super::upload::follow_documents(&mut writer, &[])?;
         match self.resolution {
             None => Ok((views, None)),
             Some(_) if views.is_empty() => Err(not_found("there is no such conflict")),
@@ -104,7 +106,14 @@ fn settle(
     if resolution == Resolution::Apply {
         let mut text = writer.session.text(&state.data)?.to_string();
         for conflict in chosen {
-            let (from, place) = (writer.session.text(&conflict.from)?, conflict.place());
+            let (mut from, place) = (writer.session.text(&conflict.from)?, conflict.place());
+            if conflict.reason == "ExclusiveWithheld" {
+                // Its place is the map around the alternatives, and the edits of that map's other fields stay.
+                let (base, schemas) = (writer.session.text(&conflict.base)?, &Schemas::default());
+                let (format, base) = (unit.format(), Some(&*base));
+                let merged = Merge { format, base, local: &from, source: &text, schemas, allows: &|_| true }.run()?;
+                from = merged.text.into();
+            }
             let value = forelook_merge::value_at(unit.format(), &from, &place)?;
             let is_scalar = value.as_ref().is_some_and(|it| !matches!(it, Value::Map(_) | Value::List(_)));
             let is_there = forelook_merge::value_at(unit.format(), &text, &place)?.is_some();

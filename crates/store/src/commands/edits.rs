@@ -140,6 +140,7 @@ impl Command for UpdateUnits {
             }
             actions.push((unit.id, action));
         }
+        super::upload::follow_documents(&mut writer, &[])?;
         writer.report(&space, actions, self.dry_run)
     }
 }

@@ -250,6 +250,9 @@ pub fn check_data(format: Format, text: &str) -> Result<()> {
     for document in &forelook_merge::parse(format, text)? {
         forelook_bundle::check_no_stand_ins(document, text).map_err(|flaw| invalid(format!("it {flaw}")))?;
         if format != Format::Kubernetes {
+            if has_secret(document) {
+                return Err(invalid("it has a Secret inside, and the store holds no Secrets"));
+            }
             continue;
         }
         let id = forelook_object::ObjectId::of(document);
@@ -261,4 +264,11 @@ pub fn check_data(format: Format, text: &str) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn has_secret(value: &forelook_yaml::Value) -> bool {
+    let has_data = ["data", "stringData"].iter().any(|key| value.get(key).is_some());
+    (value["kind"].text() == "Secret" && has_data)
+        || value.items().iter().any(has_secret)
+        || value.entries().iter().any(|(_, value)| has_secret(value))
 }

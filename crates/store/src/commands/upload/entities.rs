@@ -1,14 +1,12 @@
 //! Entity documents: each is merged into a backing Unit, and what that changes is patched into the entity.
 
-use forelook_bundle::PartKind;
 use forelook_merge::Format;
 use forelook_yaml::Value;
 
-use super::UploadReport;
 use super::units::Placed;
 use crate::commands::{EntityType, Mode, Patch, Save};
 use crate::error::{Result, invalid};
-use crate::model::{Component, Digest, Space};
+use crate::model::{ComponentFields, Digest, Unit};
 use crate::write::Writer;
 
 /// The types that a document can describe, each with its fields besides the slug, labels and annotations.
@@ -20,37 +18,42 @@ const FIELDS: [(EntityType, &[&str]); 5] = [
     (EntityType::Target, &["URL"]),
 ];
 
-pub fn update(writer: &mut Writer, space: &Space, placed: &[Placed], report: &mut UploadReport) -> Result<()> {
+/// Patches the entities whose Units were written, and gives a note on each. An error names its place in `placed`.
+pub fn follow_documents(writer: &mut Writer, placed: &[Placed]) -> Result<Vec<String>> {
     let mut saves = Vec::new();
-    for Placed { part, unit, .. } in placed {
-        let (PartKind::Entity { entity_type, slug }, Some(before)) = (&part.kind, writer.written.get(&unit.id)) else {
-            continue;
-        };
+    for before in writer.written.values().filter(|unit| unit.toolchain_type == "ConfigHub/YAML") {
+        let session = &mut *writer.session;
+        let unit: Unit = session.get(&before.id)?;
+        let Some(upload) = unit.state.upload.as_ref().filter(|_| !unit.state.data.is_empty()) else { continue };
         let mut document = |digest: &Digest| {
             Ok::<_, crate::Error>(
-                forelook_merge::parse(Format::Yaml, &writer.session.text(digest)?)?.pop().unwrap_or_default(),
+                forelook_merge::parse(Format::Yaml, &session.text(digest)?)?.pop().unwrap_or_default(),
             )
         };
         let (old, new) = (document(&before.state.data)?, document(&unit.state.data)?);
-        let component: Component = writer.session.get(&space.component)?;
-        let own_slug = match entity_type.as_str() {
-            "Space" => &space.slug,
-            "Component" => &component.slug,
-            _ => slug,
+        let (entity_type, slug) = (new["EntityType"].text(), new["Slug"].text());
+        // The Unit of a Space's or a Component's document is in another Space.
+        let described = ["Entity/Space/", "Entity/Component/"].iter().find_map(|it| upload.resource.strip_prefix(it));
+        let space = session.space(described.unwrap_or(&unit.space))?;
+        let own_slug = match entity_type {
+            "Space" => space.slug,
+            "Component" => session.get::<ComponentFields>(&space.component)?.slug,
+            _ => slug.into(),
         };
         let save = match slug.is_empty() || slug == own_slug {
-            true => save_of(entity_type, own_slug, &old, &new),
+            true => save_of(entity_type, &own_slug, &old, &new),
             false => Err(invalid(format!("it describes the {entity_type} {slug}, and this upload is to {own_slug}"))),
         };
-        let place = format!("{}:{}", part.shown, part.line);
-        saves.push((save.map_err(|error| error.about(&place))?, place));
+        let part = placed.iter().find(|it| it.unit.id == unit.id).map(|it| it.part);
+        let place = part.map_or(unit.slug.clone(), |part| format!("{}:{}", part.shown, part.line));
+        saves.push((save.map_err(|error| error.about(&place))?, space.id, place));
     }
-    saves.sort_by_key(|(save, _)| save.entity_type);
-    for (save, place) in saves {
-        save.stage(writer.session, &space.id).map_err(|error| error.about(&place))?;
-        report.notes.push(format!("the {:?} {} follows its document", save.entity_type, save.slug));
-    }
-    Ok(())
+    saves.sort_by_key(|(save, ..)| save.entity_type);
+    let stage = |(save, space, place): (Save, String, String)| {
+        save.stage(writer.session, &space).map_err(|error| error.about(&place))?;
+        Ok(format!("the {:?} {} follows its document", save.entity_type, save.slug))
+    };
+    saves.into_iter().map(stage).collect()
 }
 
 /// Only what the document changes is patched, so what was changed in the store stays.

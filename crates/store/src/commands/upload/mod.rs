@@ -5,6 +5,7 @@ mod links;
 mod space;
 mod units;
 
+pub(super) use entities::follow_documents;
 use forelook_bundle::{File, Part};
 pub use links::LinkReport;
 pub use space::shell_word;
@@ -119,7 +120,7 @@ impl Command for Upload {
         self.check_each_input(&bundle.parts, actions.iter().any(|(_, action)| *action == Action::Empty))?;
         report.notes.extend(notes);
         links::update(&mut writer, &space.id, &namespace, &placed, &mut report)?;
-        entities::update(&mut writer, &space, &placed, &mut report)?;
+        report.notes.extend(follow_documents(&mut writer, &placed)?);
 
         let before =
             Vec::from_iter(writer.written.values().map(|unit| format!("{} {}", unit.slug, unit.head_revision_num)));

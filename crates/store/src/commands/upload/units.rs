@@ -9,7 +9,7 @@ use forelook_merge::Format;
 use crate::commands::Action;
 use crate::error::{Result, invalid, refused};
 use crate::model::{Conflict, Digest, Origin, Rendering, Space, State, Unit, UnitFields, Upload};
-use crate::write::Writer;
+use crate::write::{Writer, check_data};
 
 /// A part, with the Unit that holds it. A ConfigMap's data has a second, which holds the rendered ConfigMap.
 pub struct Placed<'p> {
@@ -133,7 +133,8 @@ impl<'s, 'w, 'c> Supplier<'s, 'w, 'c> {
         let supply =
             Supply { part, space: own_space, identity, toolchain: toolchain(part.format), base, rendering: None };
         let (unit, rendered) = match &part.kind {
-            PartKind::Resource | PartKind::AppConfig => (self.supply(supply)?, None),
+            PartKind::Resource => (self.supply(supply)?, None),
+            PartKind::AppConfig => (check_data(part.format, &part.text).and_then(|()| self.supply(supply))?, None),
             PartKind::ConfigMapData { arguments, template } => {
                 let text = forelook_bundle::render_config_map(arguments, template, part.format, &part.text)
                     .map_err(invalid)?;
