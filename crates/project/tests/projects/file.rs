@@ -68,7 +68,7 @@ fn a_faulty_list_of_manifests_names_its_place() {
         ("spec: {manifests: [{name: a, dependsOn: [b]}]}", "names `b`, which is no Manifest"),
         ("spec: {manifests: [{name: a, dependsOn: [b]}, {name: b, dependsOn: [a]}]}", "cycle, which holds up a, b"),
     ] {
-        assert_has(&describe(&try_render(&[("tazuna.yaml", project)], &plan()).unwrap_err()), expected);
+        assert_has(&describe(&try_render(&[("tazuna.yaml", project)], &plan()).err().unwrap()), expected);
     }
 }
 

@@ -69,7 +69,7 @@ pub fn describe(Failure { message, origin, notes, unreachable, .. }: &Failure) -
 /// Why the first Manifest failed.
 #[track_caller]
 pub fn failure(rendering: &Rendering) -> String {
-    let State::Failed(failure) = &rendering.producers[0].state else { panic!("it rendered: {rendering:?}") };
+    let State::Failed(failure) = &rendering.producers[0].state else { panic!("it rendered") };
     describe(failure)
 }
 
