@@ -84,6 +84,7 @@ impl SourceOptions {
             cache: self.cache_dir.path().filter(|_| !self.no_cache).map(Cache::at).unwrap_or_default(),
             offline: self.offline,
             restrict_egress: self.restrict_egress,
+            allowed_hosts: Vec::new(),
             cloud_metadata: self.cloud_metadata,
             mirrors: mirrors.collect::<Result<_, _>>().map_err(anyhow::Error::msg).context("invalid --mirror")?,
             registry_config: self.registry_config.clone(),

@@ -1,10 +1,12 @@
 mod build;
 mod cache;
+mod context;
 mod diff;
 mod get;
 mod init;
 mod kustomize;
 mod plan;
+mod serve;
 mod store;
 mod template;
 mod test;
@@ -41,6 +43,11 @@ pub enum Command {
     Cache(cache::Command),
     #[command(flatten)]
     Store(store::Command),
+    /// Share the store with a team: an API, pages, and a registry of Releases
+    Serve(Box<serve::Args>),
+    /// Choose the server that the store's commands go to
+    #[command(subcommand)]
+    Context(context::Command),
 }
 
 impl Command {
@@ -58,6 +65,8 @@ impl Command {
             Self::Template(args) => template::run(*args),
             Self::Kustomize(args) => kustomize::run(*args),
             Self::Cache(command) => cache::run(command),
+            Self::Serve(args) => serve::run(*args).map(|()| ExitCode::SUCCESS),
+            Self::Context(command) => context::run(command).map(|()| ExitCode::SUCCESS),
         }
     }
 }

@@ -37,12 +37,23 @@ pub struct Units {
 
     #[command(flatten)]
     filter: Where,
+
+    /// Refuse if a Unit's head is no longer this revision
+    #[arg(long, value_name = "NUMBER", value_parser = clap::value_parser!(u32).range(1..))]
+    if_head: Option<u32>,
 }
 
 impl Units {
     pub fn selection(&self, named: Option<String>) -> Selection {
         let units = named.into_iter().chain(self.units.clone()).collect();
-        Selection { space: self.space.space.clone(), units, filter: self.filter.text() }
+        let expected_head = self.if_head.map(|number| number.to_string()).unwrap_or_default();
+        Selection {
+            space: self.space.space.clone(),
+            units,
+            filter: self.filter.text(),
+            expected_head,
+            ..Selection::default()
+        }
     }
 }
 

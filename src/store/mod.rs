@@ -1,26 +1,31 @@
 //! What the store's commands share: which store, their flags, and how results are printed.
 
+mod chosen;
+pub mod contexts;
 pub mod flags;
 pub mod print;
 
+use std::ffi::OsString;
 use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use anyhow::{Context, ensure};
+pub use chosen::Chosen;
 use etcetera::BaseStrategy;
 use forelook_diff::terminal_safe;
+use forelook_store::Location;
 use forelook_store::commands::shell_word;
-use forelook_store::{Command, Store};
+
+use self::contexts::{Contexts, LOCAL};
 
 // Which store to use.
 #[derive(clap::Args, Clone, Default)]
 pub struct StoreOptions {
-    /// The store's SQLite file [default: forelook/store.db in the user's data folder]
-    #[arg(long, env = "FORELOOK_STORE", value_name = "FILE", global = true, help_heading = "Store")]
-    pub store: Option<PathBuf>,
+    /// A SQLite file or a postgres:// URL, to use with no server [default: forelook/store.db in the user's data folder]
+    /// [env: FORELOOK_STORE]
+    #[arg(long, value_name = "FILE|URL", global = true, help_heading = "Store")]
+    pub store: Option<OsString>,
 
-    /// Accepted as in cub; the local store is used whatever it names
+    /// The server to use, or `local` for none [default: that of `forelook context use`] [env: FORELOOK_CONTEXT]
     #[arg(long, value_name = "NAME", global = true, help_heading = "Store")]
     pub context: Option<String>,
 
@@ -33,7 +38,7 @@ pub struct StoreOptions {
 #[derive(clap::Args)]
 pub struct LeadingOptions {
     #[arg(long, hide = true, id = "leading_store")]
-    store: Option<PathBuf>,
+    store: Option<OsString>,
     #[arg(long, hide = true, id = "leading_context")]
     context: Option<String>,
     #[arg(long, hide = true, id = "leading_debug")]
@@ -56,61 +61,38 @@ pub fn say(line: &str) {
     _ = writeln!(std::io::stderr(), "{}", terminal_safe(line));
 }
 
-impl StoreOptions {
-    /// The file that was named, if one was.
-    pub fn named_file(&self) -> Option<&Path> {
-        self.store.as_deref().filter(|file| !file.as_os_str().is_empty())
+/// The store that `named` names, or else the user's own.
+pub fn location(named: Option<&OsString>) -> anyhow::Result<Location> {
+    if let Some(named) = named.filter(|text| !text.is_empty()) {
+        return Ok(Location::parse(named)?);
     }
-
-    /// What a command that is printed to be run needs to reach the same store: nothing, or a space and a flag.
-    pub fn flag(&self) -> String {
-        let file = self.named_file().map(|file| std::path::absolute(file).unwrap_or(file.into()));
-        file.map(|file| format!(" --store {}", shell_word(&file.to_string_lossy()))).unwrap_or_default()
-    }
-
-    pub fn file(&self) -> anyhow::Result<PathBuf> {
-        if let Some(file) = self.named_file() {
-            ensure!(!file.to_string_lossy().contains("://"), "--store takes the path of a file, not a URL");
-            return Ok(std::path::absolute(file)?);
-        }
-        let folders = etcetera::choose_base_strategy().context("there is no home folder for a store: give --store")?;
-        Ok(folders.data_dir().join("forelook").join("store.db"))
-    }
-
-    pub fn run<C: Command>(&self, command: &C) -> anyhow::Result<C::Output> {
-        let (file, start) = (self.file()?, Instant::now());
-        if self.named_file().is_some() && !command.writes() && !file.exists() {
-            say(&format!("There is no store at {} yet.", file.display()));
-        }
-        let mut store = open(&file, command.writes()).with_context(|| format!("cannot open {}", file.display()))?;
-        let user = ["FORELOOK_USER", "USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
-        store.user = user.unwrap_or_default();
-        let output = store.run(command);
-        if self.debug {
-            let name = std::any::type_name::<C>().rsplit("::").next().unwrap_or_default();
-            say(&format!("debug: {name} on {} took {:.1?}", file.display(), start.elapsed()));
-        }
-        Ok(output?)
-    }
-
-    pub fn warn_of_context(&self) {
-        if let Some(name) = self.context.as_deref().filter(|name| !["", "default", "local"].contains(name)) {
-            say(&format!("warning: there is no context {name}, so the local store is used"));
-        }
-    }
+    let folders = etcetera::choose_base_strategy().context("there is no home folder for a store: give --store")?;
+    Ok(Location::File(folders.data_dir().join("forelook").join("store.db")))
 }
 
-/// Only a write makes a store, and then for its owner's eyes alone.
-fn open(file: &Path, will_write: bool) -> anyhow::Result<Store> {
-    if !file.try_exists()? {
-        if !will_write {
-            return Ok(Store::in_memory()?);
+impl StoreOptions {
+    /// A flag beats both variables, and those beat the current context.
+    pub fn choose(self) -> anyhow::Result<Chosen> {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+        let (store, context) = (self.store.filter(|it| !it.is_empty()), self.context.filter(|it| !it.is_empty()));
+        let (store, context) = match (store, context) {
+            (None, None) => {
+                (variable("FORELOOK_STORE"), variable("FORELOOK_CONTEXT").map(|it| it.display().to_string()))
+            }
+            (None, Some(name)) if LOCAL.contains(&&*name) => (variable("FORELOOK_STORE"), Some(name)),
+            flags => flags,
+        };
+        let context_flag = context.as_ref().map(|name| format!(" --context {}", shell_word(name))).unwrap_or_default();
+        let is_local = context.as_ref().map_or(store.is_some(), |name| LOCAL.contains(&&**name));
+        if !is_local {
+            ensure!(store.is_none(), "both a store and a context are named; choose one, with --store or --context");
+            if let Some(client) = Contexts::read()?.client(context.as_deref())? {
+                return Ok(Chosen::remote(client, context_flag, self.debug));
+            }
         }
-        fs_err::create_dir_all(file.parent().unwrap_or(file))?;
-        let mut options = std::fs::File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        options.create(true).append(true).open(file)?;
+        let location = location(store.as_ref())?;
+        let flag =
+            if store.is_some() { format!(" --store {}", shell_word(&location.to_string())) } else { context_flag };
+        Ok(Chosen::local(location, flag, self.debug))
     }
-    Ok(Store::open(file)?)
 }

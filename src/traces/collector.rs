@@ -68,7 +68,7 @@ impl Collector {
             return start_http2(stream).await;
         }
         #[allow(deprecated, reason = "rustls prefers aws-lc, which this project does not build")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = forelook_source::crypto_provider();
         let builder = rustls::ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
         let mut config = builder.with_platform_verifier()?.with_no_client_auth();
         config.alpn_protocols = vec![b"h2".into()];

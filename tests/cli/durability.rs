@@ -4,8 +4,8 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Instant;
 
-use forelook_store::Store;
 use forelook_store::commands::{Export, Import, List};
+use forelook_store::{Location, Store};
 
 use crate::support::{Outcome, Sandbox};
 
@@ -29,10 +29,11 @@ fn scene(value: &str) -> Sandbox {
 
 /// Each Unit's head, and how many records there are, after checking that no revision or text is missing.
 fn state(file: &Path) -> (Vec<String>, usize) {
-    let mut store = Store::open(file).unwrap();
-    let records = Store::in_memory().unwrap().run(&Import { backup: store.run(&Export {}).unwrap() }).unwrap();
+    let mut store = Store::open(&Location::File(file.into())).unwrap();
+    let records =
+        Store::open(&Location::Memory).unwrap().run(&Import { backup: store.run(&Export {}).unwrap() }).unwrap();
     let head = |unit: &serde_json::Value| format!("{} {} {}", unit["Slug"], unit["HeadRevisionNum"], unit["DataHash"]);
-    (store.run(&List::default()).unwrap().iter().map(head).collect(), records)
+    (store.run(&List::default()).unwrap().items.iter().map(head).collect(), records)
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod kustomize;
 mod plan;
 mod project;
 mod secrets;
+mod served;
 mod store;
 mod support;
 mod template;

@@ -25,7 +25,10 @@ pub use align::{content_hash, counterparts};
 pub use compare::normalise::{fold_string_data, settle_scalars};
 pub use compare::{Cluster, Observed, compare};
 pub use fields::{Edit, FieldChange, field_changes};
-pub use format::{AnnotationLevel, Format, Style, github_annotation, line_origins, terminal_safe, unified_lines};
+pub use format::{
+    AnnotationLevel, Format, PAGE_THEME, Style, github_annotation, is_active, line_origins, terminal_safe, texts_page,
+    unified_lines,
+};
 pub use mask::{Masked, mask, public_id};
 pub use options::{Context, DEFAULT_STRIP_ATTRS, IgnoredField, Options, ProducerFilter, Resolved, Warning};
 pub use report::{Consequence, ConsequenceKind, Outcome, Report, Severity, Verdict};

@@ -33,6 +33,8 @@ pub use cache::{Cache, Collected};
 pub use environment::Environment;
 pub use error::{Error, ErrorKind};
 pub use fetched::{Fetched, Revision};
+pub use http::tls::provider as crypto_provider;
+pub use http::{agent_for, is_loopback};
 pub use mirror::Mirror;
 pub use request::{Bucket, Chart, Dialect, Git, GitRef, Oci, OciRef, Request, TagFilter, Tags, Target, printable};
 pub use sources::{Settings, Sources};

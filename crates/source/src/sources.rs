@@ -19,6 +19,8 @@ pub struct Settings {
     pub offline: bool,
     /// Refuses loopback, private and link-local addresses, and local Git transports.
     pub restrict_egress: bool,
+    /// Each `HOST` or `HOST:PORT` that it does not refuse. With no port, that is the scheme's own.
+    pub allowed_hosts: Vec<String>,
     /// Allows asking a cloud's metadata service for credentials.
     pub cloud_metadata: bool,
     pub mirrors: Vec<Mirror>,
@@ -37,6 +39,7 @@ impl Default for Settings {
             cache: Cache::default(),
             offline: false,
             restrict_egress: false,
+            allowed_hosts: Vec::new(),
             cloud_metadata: false,
             mirrors: Vec::new(),
             registry_config: None,

@@ -2,16 +2,29 @@
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ErrorKind {
-    Invalid,
-    NotFound,
-    /// The request is sound, and the store's state forbids it.
-    Refused,
-    Storage,
+crate::model::choice! {
+    #[derive(Copy, Eq)]
+    pub enum ErrorKind {
+        Invalid,
+        /// The token is missing, unknown, expired or revoked.
+        Unauthenticated,
+        /// The token does not allow it.
+        Forbidden,
+        NotFound,
+        /// The request is sound, and the store's state forbids it.
+        Refused,
+        /// What the write was made from has changed since.
+        Stale,
+        TooLarge,
+        TooMany,
+        /// The database cannot be reached. A write may or may not have been made.
+        Unavailable,
+        Storage,
+    }
 }
 
-#[derive(Debug, Clone, thiserror::Error)]
+#[derive(Debug, Clone, thiserror::Error, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "PascalCase")]
 #[error("{message}")]
 pub struct Error {
     pub kind: ErrorKind,
@@ -19,25 +32,45 @@ pub struct Error {
 }
 
 pub fn invalid(message: impl ToString) -> Error {
-    Error { kind: ErrorKind::Invalid, message: message.to_string() }
+    Error::new(ErrorKind::Invalid, message)
+}
+
+pub fn forbidden(message: impl ToString) -> Error {
+    Error::new(ErrorKind::Forbidden, message)
 }
 
 pub fn not_found(message: impl ToString) -> Error {
-    Error { kind: ErrorKind::NotFound, message: message.to_string() }
+    Error::new(ErrorKind::NotFound, message)
 }
 
 pub fn refused(message: impl ToString) -> Error {
-    Error { kind: ErrorKind::Refused, message: message.to_string() }
+    Error::new(ErrorKind::Refused, message)
+}
+
+pub fn stale(message: impl ToString) -> Error {
+    Error::new(ErrorKind::Stale, message)
+}
+
+pub fn unavailable(message: impl ToString) -> Error {
+    Error::new(ErrorKind::Unavailable, message)
 }
 
 pub fn storage(message: impl ToString) -> Error {
-    Error { kind: ErrorKind::Storage, message: message.to_string() }
+    Error::new(ErrorKind::Storage, message)
 }
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
-        let cause = error.as_database_error().map_or_else(|| error.to_string(), |error| error.message().into());
-        storage(format!("the store's database fails: {cause}"))
+        let Some(reply) = error.as_database_error() else {
+            let is_lost = matches!(error, sqlx::Error::Io(_) | sqlx::Error::Protocol(_) | sqlx::Error::Tls(_));
+            let message = format!("the store's database fails: {error}");
+            return if is_lost { unavailable(message) } else { storage(message) };
+        };
+        // PostgreSQL's codes for a lost connection, too many, a standby, a timeout, and a shutdown or a start.
+        let is_passing =
+            |code: &str| ["08", "53300", "25006", "25P03", "55P03", "57P"].iter().any(|it| code.starts_with(it));
+        let kind = if reply.code().is_some_and(|code| is_passing(&code)) { unavailable } else { storage };
+        kind(format!("the store's database fails: {}", reply.message()))
     }
 }
 
@@ -54,6 +87,10 @@ impl From<forelook_merge::Error> for Error {
 }
 
 impl Error {
+    pub fn new(kind: ErrorKind, message: impl ToString) -> Self {
+        Self { kind, message: message.to_string() }
+    }
+
     /// Says what it is about, such as a Unit.
     pub(crate) fn about(self, subject: &str) -> Self {
         Self { message: format!("{subject}: {}", self.message), ..self }

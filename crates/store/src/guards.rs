@@ -136,6 +136,25 @@ impl Clearance {
         texts.iter().map(entry).collect::<Result<_>>().map(Self).map_err(|error| error.about("--clearance"))
     }
 
+    /// The position of the first entry that would clear something which `widest` does not.
+    pub fn first_beyond(&self, widest: &Self) -> Option<usize> {
+        let is_within = |(key, entry): &(String, Entry)| match entry {
+            Entry::DoesNotExist => true,
+            Entry::In(values) => values.iter().all(|value| {
+                widest.clears(&Guard { key: key.clone(), value: value.clone(), ..Guard::default() }, Origin::Upload)
+            }),
+            Entry::Exists | Entry::NotIn(_) => {
+                let own = || widest.0.iter().filter(|(own, _)| own == key).map(|(_, entry)| entry);
+                let covers = |wide: &Entry| match (wide, entry) {
+                    (Entry::NotIn(barred), Entry::NotIn(spared)) => barred.iter().all(|it| spared.contains(it)),
+                    (wide, _) => matches!(wide, Entry::Exists),
+                };
+                own().any(covers) && !own().any(|wide| matches!(wide, Entry::DoesNotExist))
+            }
+        };
+        self.0.iter().position(|entry| !is_within(entry))
+    }
+
     /// `origin` is that of the write: only uploads and promotions are held by protection.
     pub fn clears(&self, guard: &Guard, origin: Origin) -> bool {
         let entries = || self.0.iter().filter(|(key, _)| *key == guard.key).map(|(_, entry)| entry);
@@ -174,6 +193,16 @@ mod tests {
         for text in ["a:b", "a:b:c=key", "a:b:c=confighub-x=y", "a:b:c=-x=y", "a:b:c=x=no spaces"] {
             assert!(Guard::parse(text, 2).is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_clearance_is_within_another_only_if_it_clears_no_more() {
+        let parse = |list: &str| Clearance::parse(&Vec::from_iter(list.split(' ').map(String::from))).unwrap();
+        let is_within = |asked: &str| parse(asked).first_beyond(&parse("any team=db;sre zone!=eu")).is_none();
+        assert!(["any", "any!=x", "team=sre", "!other", "zone=us", "zone!=eu;us"].into_iter().all(is_within));
+        assert!(
+            !["team", "team!=db", "team=db;web", "other=x", "zone", "zone=eu", "zone!=us"].into_iter().any(is_within)
+        );
     }
 
     #[test]

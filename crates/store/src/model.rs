@@ -15,12 +15,20 @@ pub type Labels = BTreeMap<String, String>;
 macro_rules! record {
     ($($(#[$meta:meta])* pub struct $name:ident $(<$generic:ident>)? { $($body:tt)* })*) => {$(
         $(#[$meta])*
-        #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
         #[serde(rename_all = "PascalCase", default)]
         pub struct $name $(<$generic: Default>)? { $($body)* }
     )*};
 }
-pub(crate) use record;
+
+/// The same for an enum.
+macro_rules! choice {
+    ($($item:item)*) => {$(
+        #[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        $item
+    )*};
+}
+pub(crate) use {choice, record};
 
 record! {
     pub struct Entity<T> {
@@ -147,8 +155,6 @@ record! {
         pub from: String,
         #[serde(rename = "ToUnitID")]
         pub to: String,
-        #[serde(rename = "ToSpaceID")]
-        pub to_space: String,
         pub update_type: UpdateType,
         pub auto_update: bool,
         #[serde(rename = "TransformInvocationID")]
@@ -198,6 +204,8 @@ record! {
         pub tag: String,
         /// Of the bundle's OCI manifest.
         pub digest: String,
+        /// Of the bundle's archive.
+        pub layer_digest: String,
         pub bundle_base_name: String,
         /// For a rollback, the Release that first had this bundle.
         pub restored_release_num: i64,
@@ -205,34 +213,40 @@ record! {
     }
 }
 
-/// Whose change a conflict holds.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Origin {
-    #[default]
-    Upload,
-    Upstream,
-    Link,
-    /// An edit that a guard withheld.
-    Edit,
-    /// The edits that were in the Unit when an upload emptied it.
-    Emptied,
+choice! {
+    /// Whose change a conflict holds.
+    #[derive(Copy, Default, Eq, PartialOrd, Ord)]
+    pub enum Origin {
+        #[default]
+        Upload,
+        Upstream,
+        Link,
+        /// An edit that a guard withheld.
+        Edit,
+        /// The edits that were in the Unit when an upload emptied it.
+        Emptied,
+    }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum UpdateType {
-    #[default]
-    NeedsProvides,
-    UpgradeUnit,
-    Upsert,
-    None,
+choice! {
+    #[derive(Copy, Default, Eq)]
+    pub enum UpdateType {
+        #[default]
+        NeedsProvides,
+        UpgradeUnit,
+        Upsert,
+        None,
+    }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum PathStep {
-    Field(String),
-    Index(usize),
-    Item(Vec<(String, String)>),
+choice! {
+    #[derive(Eq, PartialOrd, Ord)]
+    #[serde(untagged)]
+    pub enum PathStep {
+        Field(String),
+        Index(usize),
+        Item(Vec<(String, String)>),
+    }
 }
 
 pub(crate) fn steps_of(path: &FieldPath) -> Vec<PathStep> {
@@ -262,7 +276,7 @@ pub(crate) fn to_json(value: &forelook_yaml::Value) -> serde_json::Value {
 }
 
 /// The SHA-256 of a text, by which it is stored.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Digest(pub String);
 
 impl Digest {
@@ -289,33 +303,61 @@ impl Default for Digest {
 pub trait Fields: Default + Clone + PartialEq + Serialize + DeserializeOwned + 'static {
     const TYPE: &'static str;
 
-    /// The Space or Component under which it can also be found.
-    fn refers_to(&self) -> &str {
-        ""
+    /// The two other keys by which it can be found: what it belongs to, and what it refers to.
+    fn keys(&self) -> [&str; 2] {
+        [""; 2]
+    }
+
+    /// The IDs of the Units that it names.
+    fn units(&self) -> [&str; 2] {
+        [""; 2]
     }
 }
 
+/// What a Unit refers to while it has conflicts, so that all such can be found.
+pub(crate) const HAS_CONFLICTS: &str = "conflicts";
+
 macro_rules! entity_types {
-    ($($name:ident($fields:ident) $(refers to $field:ident)?;)*) => {$(
+    ($($name:ident($fields:ident) { $($methods:item)* })*) => {$(
         pub type $name = Entity<$fields>;
 
         impl Fields for $fields {
             const TYPE: &'static str = stringify!($name);
-            $(fn refers_to(&self) -> &str { &self.$field })?
+            $($methods)*
         }
     )*};
 }
 
 entity_types! {
-    Component(ComponentFields);
-    Space(SpaceFields) refers to component;
-    Unit(UnitFields);
-    Link(LinkFields) refers to to_space;
-    Invocation(InvocationFields);
-    ChangeSet(ChangeSetFields);
-    Tag(TagFields);
-    Target(TargetFields);
-    Release(ReleaseFields);
+    Component(ComponentFields) {}
+    Space(SpaceFields) {
+        fn keys(&self) -> [&str; 2] {
+            [&self.component, ""]
+        }
+    }
+    Unit(UnitFields) {
+        fn keys(&self) -> [&str; 2] {
+            ["", if self.state.conflicts.is_empty() { "" } else { HAS_CONFLICTS }]
+        }
+
+        fn units(&self) -> [&str; 2] {
+            [&self.upstream_unit, ""]
+        }
+    }
+    Link(LinkFields) {
+        fn keys(&self) -> [&str; 2] {
+            self.units()
+        }
+
+        fn units(&self) -> [&str; 2] {
+            [&self.from, &self.to]
+        }
+    }
+    Invocation(InvocationFields) {}
+    ChangeSet(ChangeSetFields) {}
+    Tag(TagFields) {}
+    Target(TargetFields) {}
+    Release(ReleaseFields) {}
 }
 
 impl<T: Default> std::ops::Deref for Entity<T> {

@@ -52,7 +52,10 @@ impl Session<'_> {
     /// `space` is the ID of the Space in which a bare slug is looked for.
     pub(crate) fn find<T: Fields>(&mut self, space: &str, reference: &str) -> Result<Option<Entity<T>>> {
         match reference.split_once('/') {
-            _ if uuid::Uuid::try_parse(reference).is_ok() => self.with_id(&reference.to_lowercase()),
+            _ if uuid::Uuid::try_parse(reference).is_ok() => {
+                let found = self.with_id(&reference.to_lowercase())?;
+                found.iter().try_for_each(|entity| self.check_access(entity)).map(|()| found)
+            }
             Some((space, slug)) if !matches!(T::TYPE, "Space" | "Component") => {
                 let space = self.space(space)?;
                 self.with_slug(&space.id, slug)

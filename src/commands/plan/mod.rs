@@ -44,9 +44,9 @@ pub struct Args {
     #[arg(long, conflicts_with_all = FLUX_INPUT, conflicts_with_all = ["manifests", "files"], help_heading = "Store")]
     space: Option<String>,
 
-    /// The store's SQLite file [default: forelook/store.db in the user's data folder]
-    #[arg(long, env = "FORELOOK_STORE", value_name = "FILE", help_heading = "Store")]
-    store: Option<PathBuf>,
+    /// The store's SQLite file or postgres:// URL [default: as for `forelook unit`]
+    #[arg(long, value_name = "FILE|URL", requires = "space", help_heading = "Store")]
+    store: Option<std::ffi::OsString>,
 
     /// The store's context, since --context is the cluster's
     #[arg(long, value_name = "NAME", requires = "space", help_heading = "Store")]

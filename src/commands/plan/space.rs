@@ -13,8 +13,7 @@ use crate::store::StoreOptions;
 pub(super) fn render(args: &Args, slug: &str, mut options: Options) -> anyhow::Result<Rendered> {
     args.refuse_project_flags()?;
     let store = StoreOptions { store: args.store.clone(), context: args.store_context.clone(), debug: false };
-    store.warn_of_context();
-    let bundle = store.run(&SpaceObjects { space: slug.into() })?;
+    let bundle = store.choose()?.run(&SpaceObjects { space: slug.into() })?;
     let read = |files: &BTreeMap<String, String>| {
         let mut all = forelook_plan::read_manifests(&bundle.space, "").map_err(anyhow::Error::msg)?;
         let mut objects = Vec::new();

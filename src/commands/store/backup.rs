@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail};
 use forelook_store::commands::{Export, Import};
 
 use super::Setting;
@@ -23,8 +23,9 @@ pub enum Command {
 pub fn run(command: Command, Setting { store, format }: &Setting) -> anyhow::Result<()> {
     match command {
         Command::Export => {
-            let file = store.file()?;
-            ensure!(file.exists(), "there is no store at {}", file.display());
+            if let Some(file) = store.absent_file() {
+                bail!("there is no store at {file}");
+            }
             print_data(&store.run(&Export {})?)
         }
         Command::Import { file } => {

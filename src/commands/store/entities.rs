@@ -1,7 +1,7 @@
 //! `list`, `get`, `create` and `update`, for the entities that have no revisions.
 
 use anyhow::bail;
-use forelook_store::commands::{DeleteLink, EntityType, Get, List, Mode, Save};
+use forelook_store::commands::{DeleteLink, EntityType, Get, List, Mode, Save, Saved};
 
 use super::Setting;
 use crate::store::flags::{InSpace, MetadataFlags, Where, WriteFlags};
@@ -62,7 +62,8 @@ impl Reads {
     pub fn run(self, entity_type: EntityType, Setting { store, format }: &Setting) -> anyhow::Result<()> {
         match self {
             Self::List { space, filter } => {
-                let rows = store.run(&List { entity_type, space: space.space, filter: filter.text() })?;
+                let list = List { entity_type, space: space.space, filter: filter.text(), ..List::default() };
+                let rows = store.all(|after, limit| List { after, limit, ..list.clone() })?;
                 format.print_table(&rows, columns(entity_type))
             }
             Self::Get { name, space } => {
@@ -109,6 +110,9 @@ pub enum Entities<F: TypeFlags> {
         /// Accepted, since every update is a patch
         #[arg(long)]
         patch: bool,
+        /// Refuse if its Version is no longer this
+        #[arg(long, value_name = "NUMBER")]
+        if_version: Option<i64>,
     },
 }
 
@@ -126,15 +130,24 @@ pub struct SaveArgs<F: clap::Args> {
 
 impl<F: TypeFlags> Entities<F> {
     pub fn run(self, setting: &Setting) -> anyhow::Result<()> {
-        let (args, mode, verb) = match self {
+        let (args, mode, verb, expected_version) = match self {
             Self::Read(reads) => return reads.run(F::TYPE, setting),
-            Self::Create { args, allow_exists: false } => (args, Mode::Create, "Created"),
-            Self::Create { args, allow_exists: true } => (args, Mode::Either, "Saved"),
-            Self::Update { args, .. } => (args, Mode::Update, "Updated"),
+            Self::Create { args, allow_exists: false } => (args, Mode::Create, "Created", None),
+            Self::Create { args, allow_exists: true } => (args, Mode::Either, "Saved", None),
+            Self::Update { args, if_version, .. } => (args, Mode::Update, "Updated", if_version),
         };
         let ([labels, annotations], space) = (args.metadata.patches()?, args.space.space);
-        let save = Save { entity_type: F::TYPE, mode, space, slug: args.name, labels, annotations, ..Save::default() };
-        let (entity, written) = setting.store.run(&args.own.fill(save)?)?;
+        let save = Save {
+            entity_type: F::TYPE,
+            mode,
+            space,
+            slug: args.name,
+            expected_version,
+            labels,
+            annotations,
+            ..Save::default()
+        };
+        let Saved { entity, written } = setting.store.run(&args.own.fill(save)?)?;
         let done = format!("{verb} {:?} {}", F::TYPE, entity["Slug"].as_str().unwrap_or_default());
         let written = written.iter().filter(|it| !it.units.is_empty()).flat_map(written_lines);
         setting.format.print(&entity, |_| [done].into_iter().chain(written).collect())

@@ -6,13 +6,14 @@ mod function;
 mod inputs;
 mod release;
 mod revision;
+mod token;
 mod unit;
 mod upload;
 mod variant;
 
 use self::entities::{ChangeSetFlags, ComponentFlags, Entities, LinkCommand, Reads, SpaceFlags, TagFlags, TargetFlags};
 use crate::store::print::Format;
-use crate::store::{LeadingOptions, StoreOptions};
+use crate::store::{Chosen, LeadingOptions, StoreOptions};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -43,6 +44,8 @@ pub enum Command {
     Invocation(Box<Group<Reads>>),
     /// Back up the store, or restore it
     Store(Box<Group<backup::Command>>),
+    /// A server's tokens
+    Token(Box<Group<token::Command>>),
 }
 
 #[derive(clap::Args)]
@@ -60,14 +63,13 @@ pub struct Group<C: clap::Subcommand> {
 
 /// The store that a command is for, and how it prints.
 pub struct Setting {
-    store: StoreOptions,
+    store: Chosen,
     format: Format,
 }
 
 impl<C: clap::Subcommand> Group<C> {
     fn run(self, leading: LeadingOptions, run: fn(C, &Setting) -> anyhow::Result<()>) -> anyhow::Result<()> {
-        let store = leading.over(self.store);
-        store.warn_of_context();
+        let store = leading.over(self.store).choose()?;
         run(self.command, &Setting { store, format: self.output })
     }
 }
@@ -89,6 +91,7 @@ impl Command {
             Self::Link(group) => group.run(leading, LinkCommand::run),
             Self::Invocation(group) => group.run(leading, |reads, setting| reads.run(EntityType::Invocation, setting)),
             Self::Store(group) => group.run(leading, backup::run),
+            Self::Token(group) => group.run(leading, token::run),
         }
     }
 }

@@ -82,7 +82,7 @@ pub fn run(command: Command, setting: &Setting) -> anyhow::Result<()> {
             (forelook_source::bundle::pack(&published.bundle_base_name, &files), published.release_num);
         let pushed = sources.push_bundle(&published.destination, &[&number.to_string(), "latest"], &image);
         pushed.with_context(|| {
-            let (store, space, to) = (setting.store.flag(), &published.space, shell_word(&published.destination));
+            let (store, space, to) = (&setting.store.flag, &published.space, shell_word(&published.destination));
             let command = format!("forelook release publish{store} {space} --revision Release:{number} --to {to}");
             format!("Release {number} is recorded; `{command}` pushes it")
         })?;
@@ -98,8 +98,10 @@ fn lines(published: &Published) -> Vec<String> {
     lines.extend((restored > 0).then(|| format!("  goes back to Release {restored}")));
     lines.extend(published.withdrawn.iter().map(|object| format!("  withdraws {object}")));
     lines.extend(match destination.as_str() {
-        "" => Some("Not pushed: the Target has no URL. `forelook target update --url` gives it one.".into()),
         _ if *dry_run => None,
+        "" => {
+            Some(format!("Not pushed, since no Target has a URL. `forelook serve` has it at oci://HOST/space/{space}."))
+        }
         _ => Some(format!("Pushed {destination}:{release_num} and {destination}:latest")),
     });
     lines

@@ -51,11 +51,11 @@ pub fn run(command: Command, setting: &Setting) -> anyhow::Result<()> {
     match command {
         Command::List { unit, space, filter } => {
             let list = Revisions { space: space.space, unit, filter: filter.text(), ..Revisions::default() };
-            format.print_table(&store.run(&list)?, &COLUMNS)
+            format.print_table(&store.all(|after, limit| Revisions { after, limit, ..list.clone() })?, &COLUMNS)
         }
         Command::Get(One { unit, revision, space }) => {
             let found = store.run(&Revisions { space: space.space, unit, revision, ..Revisions::default() })?;
-            format.print_record(found.first().context("there is no such revision")?)
+            format.print_record(found.items.first().context("there is no such revision")?)
         }
         Command::Data(One { unit, revision, space }) => super::unit::print_unit_data(space, unit, revision, setting),
     }

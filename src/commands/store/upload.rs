@@ -12,7 +12,7 @@ use super::{Setting, inputs};
 use crate::source_options::SourceOptions;
 use crate::store::flags::{SpaceLabels, WriteFlags, pairs};
 use crate::store::print::{conflict_advice, heading_lines, unit_lines};
-use crate::store::{StoreOptions, say};
+use crate::store::{Chosen, say};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -78,7 +78,7 @@ pub struct Args {
     #[command(flatten)]
     write: WriteFlags,
 
-    /// Pull oci:// inputs on this machine, which lets them be combined with other inputs
+    /// Pull oci:// inputs on this machine, with its logins, and not on the server; they may then join other inputs
     #[arg(long)]
     client_pull: bool,
 
@@ -118,12 +118,21 @@ pub fn run(args: Args, Setting { store, format }: &Setting) -> anyhow::Result<()
         dry_run: args.dry_run,
         ..Upload::default()
     };
-    let inputs::Inputs { files, pulled } = inputs::read(&args.inputs, args.client_pull, &args.sources)?;
-    upload.files = files;
-    if let ([(_, digest)], 1) = (&pulled[..], args.inputs.len()) {
-        upload.digest.clone_from(digest);
+    let has_bundle = args.inputs.iter().any(|input| inputs::is_bundle(input));
+    let stands_alone = args.client_pull || args.inputs.len() == 1 || !has_bundle;
+    ensure!(stands_alone, "an oci:// input must be the only input, unless --client-pull is given");
+    let is_pulled_by_server = has_bundle && store.is_remote() && !args.client_pull;
+    let mut pulled =
+        if is_pulled_by_server { Vec::new() } else { inputs::read(&args.inputs, &args.sources, &mut upload)? };
+    if is_pulled_by_server {
+        upload.pull.clone_from(&args.inputs[0]);
     }
     let mut report = store.run(&upload)?;
+    if is_pulled_by_server {
+        pulled.push((args.inputs[0].clone(), report.source_digest.clone()));
+        // The tag may move while the question is open.
+        upload.pull = format!("{}@{}", upload.pull.split('@').next().unwrap_or_default(), report.source_digest);
+    }
     if let Some(plan) = report.awaits_confirmation.take() {
         confirm(&report, args.inputs.iter().any(|input| input == "-"))?;
         upload.emptying = Emptying::Confirmed(plan);
@@ -179,7 +188,7 @@ fn lines(report: &UploadReport) -> Vec<String> {
 }
 
 /// A command for each Space that was written.
-fn revert_lines(report: &UploadReport, store: &StoreOptions, options: &WriteOptions) -> Vec<String> {
+fn revert_lines(report: &UploadReport, store: &Chosen, options: &WriteOptions) -> Vec<String> {
     let UploadReport { space, change_set, source_name, .. } = report;
     if change_set.is_empty() {
         return Vec::new();
@@ -196,8 +205,8 @@ fn revert_lines(report: &UploadReport, store: &StoreOptions, options: &WriteOpti
     [String::new(), format!("Revert this upload of {space} with:")].into_iter().chain(commands).collect()
 }
 
-pub fn revert_command(store: &StoreOptions, space: &str, change_set: &str, options: &WriteOptions) -> String {
+pub fn revert_command(store: &Chosen, space: &str, change_set: &str, options: &WriteOptions) -> String {
     let clearances = options.clearance.iter().map(|clearance| format!(" --clearance {}", shell_word(clearance)));
-    let flags = store.flag() + &String::from_iter(clearances);
+    let flags = store.flag.clone() + &String::from_iter(clearances);
     format!("forelook unit update{flags} --patch --space {space} --restore Before:ChangeSet:{change_set}")
 }

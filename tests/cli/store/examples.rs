@@ -80,7 +80,8 @@ fn a_chart_is_piped_in_with_its_namespace() {
 
 #[test]
 fn a_bundle_seeds_a_base_and_a_newer_one_is_merged_in() {
-    let (scene, (_server, url, digest)) = (Scene::new(), published());
+    let (server, url, digest) = published();
+    let scene = Scene::pulling_from(&[&server.host()]);
     let report = scene.ok(&format!("variant upload --component lib --variant base {url}"));
     assert!(report.starts_with(&format!("Pulled {url} ({digest})\nSpace lib-base (Create)\n")), "{report}");
     let recorded = json!({"ExternalSourceRef": url, "ExternalSourceDigest": digest});
@@ -93,7 +94,7 @@ fn a_bundle_seeds_a_base_and_a_newer_one_is_merged_in() {
 
 #[test]
 fn a_bundle_may_have_a_layer_for_each_file() {
-    let (scene, registry) = (Scene::new(), Registry::default());
+    let registry = Registry::default();
     let layer = |(name, text): (&str, &str)| {
         let digest = sha256(text.as_bytes());
         registry.add_file(&format!("/v2/lib/blobs/{digest}"), forelook_source::testing::Response::ok(text));
@@ -103,13 +104,15 @@ fn a_bundle_may_have_a_layer_for_each_file() {
     let layers = [("shelf.yaml", SHELF), ("desk.env", "SEATS=4\n")].map(layer);
     registry.add_manifest("lib", "latest", &json!({"schemaVersion": 2, "layers": layers}).to_string());
     let server = registry.serve();
+    let scene = Scene::pulling_from(&[&server.host()]);
     scene.ok(&format!("variant upload --component lib oci://{}/lib", server.host()));
     assert_eq!([scene.data("shelf"), scene.data("desk")], [SHELF, "SEATS=4\n"]);
 }
 
 #[test]
 fn only_a_bundle_pulled_by_the_client_mixes_with_other_inputs() {
-    let (scene, (_server, url, _)) = (Scene::new(), published());
+    let (server, url, _) = published();
+    let scene = Scene::pulling_from(&[&server.host()]);
     let line = format!("{} {url}:v2", scene.bundle(&[&hours(9)]));
     scene.refuses(&line, "an oci:// input must be the only input, unless --client-pull is given");
     let actions = scene.actions(&format!("{line} --client-pull"));
@@ -119,7 +122,8 @@ fn only_a_bundle_pulled_by_the_client_mixes_with_other_inputs() {
 
 #[test]
 fn a_release_is_tagged_and_takes_the_guarded_paths_it_is_cleared_for() {
-    let (scene, (_server, url, _)) = (Scene::new(), published());
+    let (server, url, _) = published();
+    let scene = Scene::pulling_from(&[&server.host()]);
     scene.ok(&format!("variant upload --component lib {url}"));
     scene.ok(&format!("unit set-guard lib-base/shelf --guard {ON_SHELF}:spec.template=owner=platform"));
     scene.ok("tag create lib-base/v2");
@@ -132,7 +136,8 @@ fn a_release_is_tagged_and_takes_the_guarded_paths_it_is_cleared_for() {
 
 #[test]
 fn a_dry_run_shows_fields_and_conflicts_and_writes_nothing() {
-    let (scene, (_server, url, _)) = (Scene::new(), published());
+    let (server, url, _) = published();
+    let scene = Scene::pulling_from(&[&server.host()]);
     scene.ok(&format!("variant upload --dry-run --component lib {url}"));
     assert!(!scene.0.path("../home/.local/share/forelook").exists());
     scene.ok(&format!("variant upload --component lib {url}"));

@@ -12,6 +12,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::served::Served;
 use crate::support::{Outcome, Sandbox};
 
 const SHELF: &str = "apiVersion: apps/v1
@@ -59,11 +60,24 @@ fn assert_has(text: &str, wanted: &str) {
 }
 
 /// A user with an empty store. Uploads go to the Space `lib-base` unless they name another.
-struct Scene(Sandbox);
+///
+/// With `FORELOOK_TEST_SERVER` set, the store is behind a server and the user's current context.
+struct Scene(Sandbox, #[expect(dead_code, reason = "it runs until it is dropped")] Option<Served>);
 
 impl Scene {
     fn new() -> Self {
-        Self(Sandbox::new(&[]))
+        Self::pulling_from(&[])
+    }
+
+    /// A server has to be told of the registries on loopback.
+    fn pulling_from(hosts: &[&str]) -> Self {
+        let sandbox = Sandbox::new(&[]);
+        let served = std::env::var_os("FORELOOK_TEST_SERVER").map(|_| {
+            let served = Served::start(&Vec::from_iter(hosts.iter().flat_map(|host| ["--allow-registry", host])));
+            served.sign_in(&sandbox, &served.token("ada --role admin"));
+            served
+        });
+        Self(sandbox, served)
     }
 
     fn with(documents: &[&str]) -> Self {

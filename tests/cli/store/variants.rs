@@ -92,7 +92,7 @@ fn a_release_is_reproducible_and_is_read_back_by_upload() {
         assert_eq!(scene.ok("release publish lib-base"), expected);
     }
     assert_eq!(scene.json("release get --space lib-base 1")["Digest"], digest);
-    let read = scene.json(&format!("variant upload --component copy {url}"));
+    let read = scene.json(&format!("variant upload --component copy --client-pull {url}"));
     assert_eq!(read["SourceDigest"], digest);
     assert_eq!(rows(&read["Units"], &["Slug"]), ["shelf", "shelf-service"]);
     assert_eq!(scene.ok("variant diff lib-base copy-base"), "");
@@ -108,7 +108,7 @@ fn a_rollback_publishes_an_earlier_bundle_and_changes_no_unit() {
     scene.ok("release publish lib-base --description Second");
     let back = scene.json("release rollback lib-base");
     assert_eq!((&back["Digest"], &back["Withdrawn"]), (&first, &json!(["Service books/shelf"])));
-    assert_eq!(scene.json(&format!("variant upload --component copy {url}"))["SourceDigest"], first);
+    assert_eq!(scene.json(&format!("variant upload --component copy --client-pull {url}"))["SourceDigest"], first);
     assert_eq!(scene.data("shelf"), shelf(2, 2));
     scene.refuses("release rollback lib-base", "has no earlier Release");
     scene.refuses("release rollback lib-base 9", "release-9");
@@ -120,7 +120,7 @@ fn a_rollback_publishes_an_earlier_bundle_and_changes_no_unit() {
 #[test]
 fn what_is_not_ready_is_not_published() {
     let (scene, publish) = (Scene::with(&[SHELF]), "release publish lib-base");
-    scene.refuses(publish, "has no release Target");
+    assert_has(&scene.ok(&format!("{publish} --dry-run")), "Release 1 of lib-base (New)");
     let (registry, url) = target(&scene);
     scene.refuses(&format!("{publish} --to {url}:v1"), "with no tag or digest");
     scene.ok("changeset create lib-base/spring");
@@ -164,14 +164,14 @@ fn a_failed_push_says_how_to_try_again() {
     scene.edit("shelf", &shelf(5, 1), "--store other.db");
     is_down.store(false, SeqCst);
     assert_has(&scene.shell(error.split('`').nth(1).unwrap()).succeeded(), "Release 1 of lib-base (Unchanged)");
-    scene.ok(&format!("variant upload --component lib {url}"));
+    scene.ok(&format!("variant upload --component lib --client-pull {url}"));
     assert_eq!(scene.data("shelf"), SHELF);
 }
 
 #[test]
 fn a_backup_restores_the_whole_store() {
     let (scene, other) = (Scene::with(&[SHELF, SERVICE]), Scene::new());
-    other.refuses("store export", "there is no store at");
+    other.refuses("store export --context local", "there is no store at");
     let _registry = target(&scene);
     scene.ok("release publish lib-base && forelook variant create prod lib-base");
     scene.feed("  indented \r\n\x1b\tno end", "unit create lib-base/note - -t AppConfig/Text").succeeded();

@@ -12,7 +12,9 @@ use super::{Style, document, excerpt};
 use crate::report::{Change, Restart};
 
 const PAGE: &str = include_str!("../../page/report.html");
-const STYLE: &str = include_str!("../../page/report.css");
+/// The colours, light and dark, for other pages to share.
+pub const PAGE_THEME: &str = include_str!("../../page/theme.css");
+const STYLE: &str = concat!(include_str!("../../page/theme.css"), "\n", include_str!("../../page/report.css"));
 const SCRIPT: &str = include_str!("../../page/report.js");
 
 /// How far context can be expanded. It keeps one edit to a huge file from making a huge page.
@@ -39,12 +41,45 @@ pub fn write(view: &View, style: &Style) -> String {
         "sections": Value::from_iter(view.sections.iter().map(|it| section(view, it))),
         "footer": strings(view.footer()),
     };
+    page(&data)
+}
+
+/// The same page for named pairs of texts, of which the first or the second may be empty.
+pub fn texts_page(headline: &str, section: &str, texts: &[(String, [&str; 2])]) -> String {
+    let change = |(name, [old, new]): &(String, [&str; 2])| {
+        let status = if old.is_empty() {
+            "added"
+        } else if new.is_empty() {
+            "removed"
+        } else {
+            "changed"
+        };
+        let [old, new] = [old, new].map(|text| Vec::from_iter(text.lines()));
+        let none = Value::from_iter([]);
+        object! { "kind": "Unit", "name": name.as_str(), "status": status, "notes": none.clone(), "summary": none, "hunks": hunks(&old, &new) }
+    };
+    let (changes, none) =
+        (Value::from_iter(texts.iter().filter(|(_, [old, new])| old != new).map(change)), Value::from_iter([]));
+    let is_empty = changes.items().is_empty();
+    let section = object! { "name": section, "status": "changed", "scope": "", "reason": "", "remarks": none.clone(), "changes": changes };
+    page(&object! {
+        "title": "",
+        "headline": if is_empty { "The data is the same" } else { headline },
+        "contextLines": Style::default().context_lines as i64,
+        "alerts": none.clone(),
+        "versions": none.clone(),
+        "sections": Value::from_iter((!is_empty).then_some(section)),
+        "footer": none,
+    })
+}
+
+fn page(data: &Value) -> String {
     let digest = |text: &str| format!("'sha256-{}'", BASE64.encode(Sha256::digest(text)));
     let policy = format!("default-src 'none'; style-src {}; script-src {}", digest(STYLE), digest(SCRIPT));
     // The data goes in last, so that nothing in it is taken for a slot.
     PAGE.replacen("{{policy}}", &policy, 1).replacen("{{style}}", STYLE, 1).replacen("{{script}}", SCRIPT, 1).replacen(
         "{{data}}",
-        &to_safe_string(&data, json::Format::COMPACT),
+        &to_safe_string(data, json::Format::COMPACT),
         1,
     )
 }
@@ -63,18 +98,22 @@ fn section(view: &View, section: &Section) -> Value {
 
 fn change(change: &Change, restart: Option<&Restart>) -> Value {
     let [old, new] = document::of_change(change);
-    let hunks = excerpt::hunks(&old, &new, EMBEDDED_CONTEXT).into_iter().map(|hunk| {
-        object! {
-            "start": Value::from_iter(hunk.start.map(|index| Value::Int(index as i64 + 1))),
-            "lines": strings(hunk.lines.iter().map(|line| format!("{}{}", line.sign(), line.text))),
-        }
-    });
     object! {
         "kind": short_kind(&change.id.kind),
         "name": change.id.qualified_name(),
         "status": change.status.name(),
         "notes": strings(notes(change, restart)),
         "summary": strings(&change.summary),
-        "hunks": Value::from_iter(hunks),
+        "hunks": hunks(&old, &new),
     }
+}
+
+fn hunks<T: AsRef<str> + Eq + std::hash::Hash>(old: &[T], new: &[T]) -> Value {
+    let hunks = excerpt::hunks(old, new, EMBEDDED_CONTEXT).into_iter().map(|hunk| {
+        object! {
+            "start": Value::from_iter(hunk.start.map(|index| Value::Int(index as i64 + 1))),
+            "lines": strings(hunk.lines.iter().map(|line| format!("{}{}", line.sign(), line.text))),
+        }
+    });
+    Value::from_iter(hunks)
 }

@@ -16,7 +16,8 @@ mod text;
 mod view;
 pub(crate) mod words;
 
-pub use safety::{AnnotationLevel, github_annotation, terminal_safe};
+pub use html::{PAGE_THEME, texts_page};
+pub use safety::{AnnotationLevel, github_annotation, is_active, terminal_safe};
 pub use text::{line_origins, unified_lines};
 use view::View;
 

@@ -40,7 +40,16 @@ impl Forbidden {
 
 impl Egress {
     pub fn of(settings: &Settings, url: &Url) -> Self {
-        if mirror::serves(&settings.mirrors, url) { Self::Anywhere } else { Self::default_of(settings) }
+        let host = url.host_str().unwrap_or_default();
+        let with_port = format!("{host}:{}", url.port_or_known_default().unwrap_or(0));
+        let is_it = |listed: &String| {
+            listed.eq_ignore_ascii_case(&with_port) || url.port().is_none() && listed.eq_ignore_ascii_case(host)
+        };
+        match () {
+            () if mirror::serves(&settings.mirrors, url) => Self::Anywhere,
+            () if settings.allowed_hosts.iter().any(is_it) => Self::NotMetadata,
+            () => Self::default_of(settings),
+        }
     }
 
     pub fn default_of(settings: &Settings) -> Self {
@@ -129,6 +138,16 @@ mod tests {
             assert_eq!(verdicts(Egress::PublicOnly, addresses), [verdict], "{addresses}");
             assert_eq!(verdicts(Egress::NotMetadata, addresses), [None], "{addresses}");
         }
+    }
+
+    #[test]
+    fn only_the_listed_host_and_port_escape_the_restriction() {
+        let allowed_hosts = ["Registry.internal", "10.0.0.1:5000"].map(String::from).into();
+        let settings = Settings { restrict_egress: true, allowed_hosts, ..Settings::default() };
+        let of = |urls: &str| Vec::from_iter(urls.split(' ').map(|url| Egress::of(&settings, &url.parse().unwrap())));
+        assert_eq!(of("https://registry.internal/v2/ http://10.0.0.1:5000"), [Egress::NotMetadata; 2]);
+        let others = "https://registry.internal:22 https://a.registry.internal https://10.0.0.1 http://10.0.0.1:50001";
+        assert_eq!(of(others), [Egress::PublicOnly; 4]);
     }
 
     #[test]

@@ -14,7 +14,7 @@ use url::Url;
 
 use crate::fetcher::{Download, Fetcher};
 use crate::request::without_user;
-use crate::{Access, Credentials, Error, Revision, cache, digest, helm, mirror};
+use crate::{Access, Credentials, Error, Revision, Settings, Tls, cache, digest, helm, mirror};
 
 /// Files with the validator that lets their server say that they have not changed.
 const VALIDATED: &str = "http-v1";
@@ -25,6 +25,13 @@ pub fn parse_url(text: &str) -> Result<Url, Error> {
         "http" | "https" => Ok(url),
         _ => Err(Error::invalid(text, "the URL must start with http:// or https://")),
     }
+}
+
+/// For a server that the user named, with the environment's proxy and, beside the system's, the authorities in `ca`.
+/// It follows no redirect.
+pub fn agent_for(settings: &Settings, url: &Url, ca: Option<&str>) -> Result<ureq::Agent, Error> {
+    let access = Access { tls: Tls { ca: ca.map(|pem| pem.to_owned().into()), ..Tls::default() }, ..Access::default() };
+    Agents::default().get(settings, url, &access, Egress::Anywhere)
 }
 
 /// The user name and password that are written in a URL.

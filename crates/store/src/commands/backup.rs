@@ -6,12 +6,13 @@ use forelook_yaml::Dialect;
 use serde_json::{Value, json};
 
 use super::catalogue::{EntityType, for_type};
-use crate::FORMAT_VERSION;
 use crate::error::{Result, invalid, refused};
 use crate::model::*;
 use crate::sql::{Command, Session};
+use crate::{FORMAT_VERSION, Role};
 
 record! {
+    /// All but the tokens, which belong to one server.
     pub struct Export {}
 
     /// Into an empty store. It gives the number of records.
@@ -30,6 +31,7 @@ impl Command for Export {
     type Output = String;
 
     fn run(&self, session: &mut Session) -> Result<String> {
+        session.access.require_whole_store(Role::Read)?;
         let (mut records, database) = (Vec::new(), &mut *session.connection);
         for (kind, body) in database.rows::<(String, String)>("SELECT type, body FROM entities ORDER BY id", &[])? {
             records.push((kind, serde_json::from_str(&body)?));
@@ -86,6 +88,7 @@ impl Command for Import {
     }
 
     fn run(&self, session: &mut Session) -> Result<usize> {
+        session.access.require_whole_store(Role::Admin)?;
         if !session.connection.rows::<(String,)>("SELECT id FROM entities LIMIT 1", &[])?.is_empty() {
             return Err(refused("the store is not empty; import into a new one, which --store names"));
         }

@@ -1,40 +1,41 @@
-//! Lists and reads entities of any type.
+//! Reads an entity of any type.
 
 use serde_json::Value;
 
 use crate::error::Result;
-use crate::filter::Filter;
 use crate::model::*;
 use crate::sql::{Command, Session};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
-pub enum EntityType {
-    // In an order in which each refers only to those before it, but for the Spaces that they are in.
-    Target,
-    Tag,
-    ChangeSet,
-    #[default]
-    Unit,
-    Invocation,
-    Link,
-    Release,
-    Component,
-    Space,
+choice! {
+    #[derive(Copy, Default, Eq, PartialOrd, Ord)]
+    pub enum EntityType {
+        // In an order in which each refers only to those before it, but for the Spaces that they are in.
+        Target,
+        Tag,
+        ChangeSet,
+        #[default]
+        Unit,
+        Invocation,
+        Link,
+        Release,
+        Component,
+        Space,
+    }
 }
 
 /// Calls a function that is generic over an entity's fields.
 macro_rules! for_type {
-    ($entity_type:expr, $function:ident($($argument:expr),*)) => {
+    ($entity_type:expr, $($function:ident)::+ ($($argument:expr),*)) => {
         match $entity_type {
-            EntityType::Component => $function::<ComponentFields>($($argument),*),
-            EntityType::Space => $function::<SpaceFields>($($argument),*),
-            EntityType::Unit => $function::<UnitFields>($($argument),*),
-            EntityType::Link => $function::<LinkFields>($($argument),*),
-            EntityType::Invocation => $function::<InvocationFields>($($argument),*),
-            EntityType::ChangeSet => $function::<ChangeSetFields>($($argument),*),
-            EntityType::Tag => $function::<TagFields>($($argument),*),
-            EntityType::Target => $function::<TargetFields>($($argument),*),
-            EntityType::Release => $function::<ReleaseFields>($($argument),*),
+            EntityType::Component => $($function)::+::<ComponentFields>($($argument),*),
+            EntityType::Space => $($function)::+::<SpaceFields>($($argument),*),
+            EntityType::Unit => $($function)::+::<UnitFields>($($argument),*),
+            EntityType::Link => $($function)::+::<LinkFields>($($argument),*),
+            EntityType::Invocation => $($function)::+::<InvocationFields>($($argument),*),
+            EntityType::ChangeSet => $($function)::+::<ChangeSetFields>($($argument),*),
+            EntityType::Tag => $($function)::+::<TagFields>($($argument),*),
+            EntityType::Target => $($function)::+::<TargetFields>($($argument),*),
+            EntityType::Release => $($function)::+::<ReleaseFields>($($argument),*),
         }
     };
 }
@@ -51,13 +52,6 @@ impl EntityType {
 }
 
 record! {
-    /// With no Space, those of all. Beside each ID that an entity holds is the slug, under the same name without `ID`.
-    pub struct List {
-        pub entity_type: EntityType,
-        pub space: String,
-        pub filter: String,
-    }
-
     pub struct Get {
         pub entity_type: EntityType,
         pub space: String,
@@ -65,16 +59,16 @@ record! {
     }
 }
 
-/// With its Space, unless that is `own_space`.
-fn slug_of<T: Fields>(session: &mut Session, id: &str, own_space: &str) -> Result<String> {
-    Ok(match session.with_id::<T>(id)? {
-        None => String::new(),
-        Some(it) if it.space.is_empty() || it.space == own_space => it.slug,
-        Some(it) => format!("{}/{}", session.space_slug(&it.space)?, it.slug),
-    })
-}
-
 impl Session<'_> {
+    /// With its Space, unless that is `own_space`.
+    pub(super) fn slug_of<T: Fields>(&mut self, id: &str, own_space: &str) -> Result<String> {
+        Ok(match self.with_id::<T>(id)? {
+            None => String::new(),
+            Some(it) if it.space.is_empty() || it.space == own_space => it.slug,
+            Some(it) => format!("{}/{}", self.space_slug(&it.space)?, it.slug),
+        })
+    }
+
     pub(super) fn view<T: Fields>(&mut self, entity: &Entity<T>) -> Result<Value> {
         let (mut view, space) =
             (serde_json::to_value(entity)?, if T::TYPE == "Space" { &entity.id } else { &entity.space });
@@ -86,39 +80,13 @@ impl Session<'_> {
         for (name, id) in Vec::from_iter(ids.map(|(name, id)| (name.to_owned(), id.to_owned()))) {
             let types = ["Component", "Invocation", "Space", "Tag", "Target", "Unit"];
             if let Some(of_type) = types.into_iter().find(|it| name.ends_with(it)).and_then(EntityType::named) {
-                view[name] = for_type!(of_type, slug_of(self, &id, space))?.into();
+                view[name] = for_type!(of_type, Session::slug_of(self, &id, space))?.into();
             }
         }
         if let Some(digest) = view["DataHash"].as_str() {
             view["IsEmpty"] = Digest(digest.into()).is_empty().into();
         }
         Ok(view)
-    }
-}
-
-impl Command for List {
-    type Output = Vec<Value>;
-
-    fn run(&self, session: &mut Session) -> Result<Vec<Value>> {
-        fn views<T: Fields>(session: &mut Session, space: &str) -> Result<Vec<Value>> {
-            session.all::<T>(space)?.iter().map(|entity| session.view(entity)).collect()
-        }
-        let filter = Filter::parse(&self.filter)?;
-        let spaces = match self.space.as_str() {
-            _ if !self.entity_type.is_in_a_space() => vec![String::new()],
-            "" | "*" => session.all::<SpaceFields>("")?.into_iter().map(|space| space.id).collect(),
-            space => vec![session.space(space)?.id],
-        };
-        let mut all = Vec::new();
-        for space in &spaces {
-            if self.entity_type == EntityType::Link {
-                session.all::<UnitFields>(space)?;
-            }
-            let mut own = filter.retain(for_type!(self.entity_type, views(session, space))?)?;
-            own.sort_by_key(|view| view["ReleaseNum"].as_i64());
-            all.extend(own);
-        }
-        Ok(all)
     }
 }
 

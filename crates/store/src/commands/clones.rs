@@ -180,6 +180,7 @@ impl Writer<'_, '_> {
     pub(super) fn upgrade(&mut self, unit: &mut Unit, number: Option<i64>) -> Result<Action> {
         let original: Option<Unit> = self.session.with_id(&unit.upstream_unit)?;
         let original = original.ok_or_else(|| invalid(format!("{} is no clone of another Unit", unit.slug)))?;
+        self.session.check_access(&original)?;
         let (revision_num, space) = (number.unwrap_or(original.head_revision_num), self.session.get(&unit.space)?);
         let config_maps = self.config_maps_of(&original)?;
         let State { data, rendering, .. } = self.incoming(&original, revision_num, &space, &config_maps)?;
@@ -214,8 +215,10 @@ impl Writer<'_, '_> {
             let Some(from) = clones.get(&link.from) else { continue };
             let to = match clones.get(&link.to) {
                 Some(to) => to.clone(),
-                None if link.to_space != space.upstream => self.session.get(&link.to)?,
-                None => continue,
+                None => match self.session.get::<UnitFields>(&link.to)? {
+                    elsewhere if elsewhere.space != space.upstream => elsewhere,
+                    _ => continue,
+                },
             };
             if own.contains(&(from.id.clone(), to.id.clone()))
                 || ![&from.id, &to.id].iter().any(|id| self.written.contains_key(*id))

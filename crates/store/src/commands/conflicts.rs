@@ -7,7 +7,7 @@ use super::selection::Selection;
 use super::{Action, Written};
 use crate::error::{Result, not_found};
 use crate::guards::OVERRIDE;
-use crate::model::{Conflict, Guard, Origin, Unit, record};
+use crate::model::{Conflict, Guard, Origin, Unit, choice, record};
 use crate::sql::{Command, Session};
 use crate::write::{ConflictView, WriteOptions, Writer, check_data, uncleared};
 
@@ -19,23 +19,33 @@ record! {
         /// That path, and all below it.
         pub path: String,
         pub resource: String,
+        /// Only the one at this position among its Unit's, from 0.
+        pub position: Option<usize>,
         pub resolution: Option<Resolution>,
         pub options: WriteOptions,
         pub dry_run: bool,
     }
+
+    pub struct Settled {
+        /// The chosen ones.
+        pub conflicts: Vec<ConflictView>,
+        /// What came of a resolution.
+        pub written: Option<Written>,
+    }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum Resolution {
-    /// Writes what was withheld, and ends the protection of its path.
-    Apply,
-    /// Keeps the data as it is.
-    Dismiss,
+choice! {
+    #[derive(Copy, Eq)]
+    pub enum Resolution {
+        /// Writes what was withheld, and ends the protection of its path.
+        Apply,
+        /// Keeps the data as it is.
+        Dismiss,
+    }
 }
 
 impl Command for Conflicts {
-    /// The chosen conflicts, and what came of settling them.
-    type Output = (Vec<ConflictView>, Option<Written>);
+    type Output = Settled;
 
     fn writes(&self) -> bool {
         self.resolution.is_some() && !self.dry_run
@@ -50,8 +60,9 @@ impl Command for Conflicts {
             let document = forelook_merge::parse(unit.format(), &writer.session.text(&unit.state.data)?)?
                 .pop()
                 .unwrap_or_default();
-            let (chosen, others): (Vec<_>, Vec<_>) =
-                unit.state.conflicts.iter().cloned().partition(|it| self.chooses(it, &document));
+            let (chosen, others): (Vec<_>, Vec<_>) = unit.state.conflicts.iter().cloned().partition(|it| {
+                self.chooses(it, &document) && self.position.is_none_or(|at| unit.state.conflicts.get(at) == Some(it))
+            });
             for conflict in &chosen {
                 views.push(writer.session.view_conflict(&unit, conflict)?);
             }
@@ -65,9 +76,9 @@ impl Command for Conflicts {
         }
         super::upload::follow_documents(&mut writer, &[])?;
         match self.resolution {
-            None => Ok((views, None)),
+            None => Ok(Settled { conflicts: views, written: None }),
             Some(_) if views.is_empty() => Err(not_found("there is no such conflict")),
-            Some(_) => Ok((views, Some(writer.report(&space, actions, self.dry_run)?))),
+            Some(_) => Ok(Settled { conflicts: views, written: Some(writer.report(&space, actions, self.dry_run)?) }),
         }
     }
 }
@@ -134,6 +145,14 @@ fn settle(
         }
         check_data(unit.format(), &text)?;
         state.data = writer.session.add_text(&text);
+        if let Some(widest) = writer.session.access.widest_clearance()?.filter(|_| !unit.state.guards.is_empty()) {
+            let changes = writer.changes(unit, &state.data)?;
+            if let Some(guard) =
+                changes.iter().find_map(|change| widest.obstacle(&unit.state.guards, change, Origin::Edit))
+            {
+                return Err(writer.session.access.may_not_clear(&format!("{}={}", guard.key, guard.value)));
+            }
+        }
     }
     writer.write(unit, state).map(drop)
 }

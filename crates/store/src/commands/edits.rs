@@ -7,7 +7,7 @@ use super::save::{Patch, check_patches, patch};
 use super::selection::{Moment, Selection};
 use super::{Action, Written};
 use crate::error::{Result, invalid, refused};
-use crate::model::{Origin, State, TargetFields, UnitFields, record};
+use crate::model::{Origin, State, TargetFields, UnitFields, choice, record};
 use crate::names::check_slug;
 use crate::sql::{Command, Session};
 use crate::write::{WriteOptions, Writer};
@@ -27,8 +27,6 @@ record! {
         pub edit: UnitEdit,
         pub labels: Patch,
         pub annotations: Patch,
-        /// The head revision that the edit was made from, if it must still be that.
-        pub expected_head: Option<i64>,
         pub options: WriteOptions,
         pub dry_run: bool,
     }
@@ -42,14 +40,16 @@ record! {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-pub enum UnitEdit {
-    #[default]
-    None,
-    Data(String),
-    Restore(String),
-    /// Merges what its upstream Unit has now.
-    Upgrade,
+choice! {
+    #[derive(Default)]
+    pub enum UnitEdit {
+        #[default]
+        None,
+        Data(String),
+        Restore(String),
+        /// Merges what its upstream Unit has now.
+        Upgrade,
+    }
 }
 
 impl Command for CreateUnit {
@@ -105,10 +105,6 @@ impl Command for UpdateUnits {
         };
         let (mut writer, mut actions) = (Writer::new(session, &space, source, &self.options)?, Vec::new());
         for mut unit in units {
-            if let Some(expected) = self.expected_head.filter(|it| *it != unit.head_revision_num) {
-                let moved = format!("{} has moved from revision {expected} to {}", unit.slug, unit.head_revision_num);
-                return Err(refused(format!("{moved}, so nothing was written; `forelook unit diff` shows how")));
-            }
             patch(&mut unit.labels, &self.labels);
             patch(&mut unit.annotations, &self.annotations);
             let is_relabelled = writer.session.save(&mut unit);

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use forelook_merge::{Change, Format, Schemas};
 use serde_json::Value;
 
+use super::list::{Page, page_size};
 use super::selection::Moment;
 use crate::error::Result;
 use crate::filter::Filter;
@@ -33,6 +34,10 @@ record! {
         /// Only this one.
         pub revision: String,
         pub filter: String,
+        /// The `Next` of the page before.
+        pub after: String,
+        /// Up to 1,000, and by default 100.
+        pub limit: usize,
     }
 
     pub struct Blame {
@@ -155,18 +160,22 @@ impl Command for Data {
 }
 
 impl Command for Revisions {
-    type Output = Vec<Value>;
+    type Output = Page;
 
-    fn run(&self, session: &mut Session) -> Result<Vec<Value>> {
+    fn run(&self, session: &mut Session) -> Result<Page> {
         let (filter, unit) = (Filter::parse(&self.filter)?, session.unit(&self.space, &self.unit)?);
-        let last = session.number(&unit, &self.revision)?;
+        let last = session.number(&unit, if self.after.is_empty() { &self.revision } else { &self.after })?;
+        let count = if self.revision.is_empty() { page_size(self.limit)? as i64 } else { 1 };
+        let first = (last - count + 1).max(1);
+        let (marks, revisions) = (session.marks_on(&unit.id, first, last)?, session.revisions(&unit.id, first, last)?);
+        session.load_ids::<TagFields>(marks.iter().map(|(tag, _)| &**tag))?;
+        session.load_ids::<ChangeSetFields>(revisions.iter().map(|revision| &*revision.change_set))?;
         let mut tags: BTreeMap<i64, Vec<String>> = BTreeMap::new();
-        for (tag, number) in session.marks_on(&unit.id)? {
+        for (tag, number) in marks {
             tags.entry(number).or_default().push(session.get::<TagFields>(&tag)?.slug);
         }
         let mut views = Vec::new();
-        for revision in session.revisions(&unit.id, if self.revision.is_empty() { 1 } else { last }, last)?.iter().rev()
-        {
+        for revision in revisions.iter().rev() {
             let mut view = serde_json::to_value(revision)?;
             view["Unit"] = unit.slug.as_str().into();
             view["ChangeSet"] =
@@ -174,7 +183,8 @@ impl Command for Revisions {
             view["Tags"] = tags.remove(&revision.revision_num).unwrap_or_default().into();
             views.push(view);
         }
-        filter.retain(views)
+        let next = if self.revision.is_empty() && first > 1 { (first - 1).to_string() } else { String::new() };
+        Ok(Page { items: filter.retain(views)?, next })
     }
 }
 

@@ -1,46 +1,62 @@
 //! All that can be done to a store. A reference is a slug, `space/slug` or an ID, and an empty text is not given.
 
 mod backup;
+mod browse;
 mod catalogue;
 mod clones;
 mod conflicts;
 mod edits;
 mod guards;
 mod history;
+mod list;
 mod releases;
 mod save;
 mod selection;
+mod served;
+mod tokens;
 mod upload;
 mod variants;
 
 pub use backup::{Export, Import};
-pub use catalogue::{EntityType, Get, List};
-pub use conflicts::{Conflicts, Resolution};
+pub use browse::{
+    ChangedUnit, Changes, ChangesOf, Components, ConflictPage, ConflictedUnit, OpenConflicts, Overview, SearchUnits,
+    Siblings, SideBySide, Units, Variants,
+};
+pub use catalogue::{EntityType, Get};
+pub use conflicts::{Conflicts, Resolution, Settled};
 pub use edits::{CreateUnit, RunFunction, UnitEdit, UpdateUnits};
 pub use guards::SetGuards;
 pub use history::{Blame, BlameLine, Data, DiffSpaces, DiffUnit, FieldDiff, Revisions, UnitData, UnitDiff};
+pub use list::{List, MAX_PAGE, Page};
 pub use releases::{Bundle, Publish, Published, SpaceObjects};
-pub use save::{DeleteLink, Mode, Patch, Save};
+pub use save::{DeleteLink, Mode, Patch, Save, Saved};
 pub use selection::Selection;
+pub use served::{FindRelease, ReleaseImage};
+pub use tokens::{
+    Authenticate, CreateToken, FirstToken, ListTokens, NewToken, RevokeToken, SIGN_IN_LIFETIME, SignIn, SignOut, Token,
+    WhoAmI,
+};
 pub use upload::{Emptying, LinkReport, Upload, UploadFile, UploadReport};
 pub use variants::{CreateVariant, Promote};
 
 pub use upload::shell_word;
 
 use crate::error::Result;
-use crate::model::{ChangeSet, Unit, UnitFields, record};
+use crate::model::{ChangeSet, Unit, UnitFields, choice, record};
 use crate::sql::Session;
 use crate::write::{ConflictView, Writer};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum Action {
-    Create,
-    Update,
-    #[default]
-    Unchanged,
-    Empty,
-    Revive,
-    Adopt,
+choice! {
+    #[derive(Copy, Default, Eq)]
+    pub enum Action {
+        Create,
+        Update,
+        #[default]
+        Unchanged,
+        Empty,
+        Revive,
+        Adopt,
+    }
 }
 
 record! {
@@ -76,6 +92,10 @@ impl Writer<'_, '_> {
         let mut units = Vec::new();
         for (id, action) in actions.into_iter().chain(others) {
             let (unit, before) = (self.session.get::<UnitFields>(&id)?, self.written.get(&id).cloned());
+            // A Link may have written to a Unit of another Component.
+            if !self.session.may_see(&unit)? {
+                continue;
+            }
             let action = match (action, &before) {
                 (Action::Unchanged | Action::Update, Some(before)) => {
                     let is_emptied = unit.state.data.is_empty() && !before.state.data.is_empty();

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use forelook_merge::Format;
 use forelook_object::ObjectId;
+use forelook_source::bundle::Image;
 use forelook_yaml::Value;
 
 use super::selection::Moment;
@@ -39,7 +40,7 @@ record! {
         pub is_new: bool,
         pub restored_release_num: i64,
         pub digest: String,
-        /// Empty if the Target has no URL.
+        /// Empty if there is no Target with a URL.
         pub destination: String,
         pub bundle_base_name: String,
         /// The objects of the last Release that this one lacks.
@@ -95,9 +96,9 @@ impl Session<'_> {
         released().map(|(unit, _, state)| Ok((name(&unit.slug), self.text(&state.data)?.to_string()))).collect()
     }
 
-    fn last_released(&mut self, space: &Space) -> Result<BTreeMap<String, String>> {
-        let snapshot = (space.last_release_num > 0)
-            .then(|| self.snapshot(&space.id, &format!("Release:{}", space.last_release_num)));
+    /// There are none for the number 0.
+    pub(super) fn released_files(&mut self, space: &str, number: i64) -> Result<BTreeMap<String, String>> {
+        let snapshot = (number > 0).then(|| self.snapshot(space, &format!("Release:{number}")));
         self.files(&snapshot.transpose()?.unwrap_or_default())
     }
 }
@@ -108,7 +109,8 @@ impl Command for SpaceObjects {
     fn run(&self, session: &mut Session) -> Result<Bundle> {
         let space = session.space(&self.space)?;
         let heads = session.snapshot(&space.id, "")?;
-        let (files, last_released) = (session.files(&heads)?, session.last_released(&space)?);
+        let (files, last_released) =
+            (session.files(&heads)?, session.released_files(&space.id, space.last_release_num)?);
         Ok(Bundle { namespace: space.label("Namespace").into(), space: space.slug, files, last_released })
     }
 }
@@ -143,7 +145,7 @@ impl Command for Publish {
         if earlier.is_none() {
             check_ready(session, &space, &snapshot)?;
         }
-        let withdrawn = self.withdrawn(&space, &session.last_released(&space)?, &files)?;
+        let withdrawn = self.withdrawn(&space, &session.released_files(&space.id, space.last_release_num)?, &files)?;
 
         let names = [
             Some(&self.bundle_base_name),
@@ -153,7 +155,7 @@ impl Command for Publish {
         let bundle_base_name = names.into_iter().flatten().find(|name| !name.is_empty()).cloned().unwrap_or_default();
         check_slug("--bundle-base-name", &bundle_base_name)?;
         let listed = Vec::from_iter(files.iter().map(|(name, text)| (name.clone(), text.as_str())));
-        let digest = forelook_source::bundle::pack(&bundle_base_name, &listed).digest;
+        let Image { digest, mut blobs, .. } = forelook_source::bundle::pack(&bundle_base_name, &listed);
         let restored_release_num = earlier.as_ref().map_or(0, first_num);
         let is_new = last.is_none_or(|last| last.digest != digest);
         if is_new {
@@ -163,6 +165,7 @@ impl Command for Publish {
                 .map_or_else(|| self.description.clone(), |it| format!("Back to Release {}", it.release_num));
             let fields = ReleaseFields {
                 digest: digest.clone(),
+                layer_digest: blobs.pop().unwrap_or_default().0,
                 restored_release_num,
                 bundle_base_name: bundle_base_name.clone(),
                 description,
@@ -190,14 +193,7 @@ impl Publish {
     fn destination(&self, session: &mut Session, space: &Space) -> Result<String> {
         let url = match session.with_id::<TargetFields>(&space.release_target)? {
             _ if !self.destination.is_empty() => self.destination.clone(),
-            Some(target) => target.fields.url,
-            None => {
-                let advice = format!(
-                    "give --to oci://HOST/REPOSITORY, or run `forelook space update {} --release-target TARGET`",
-                    space.slug
-                );
-                return Err(refused(format!("the Space {} has no release Target; {advice}", space.slug)));
-            }
+            target => target.map(|target| target.fields.url).unwrap_or_default(),
         };
         check_destination(&url).map(|()| url)
     }

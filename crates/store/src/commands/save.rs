@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{EntityType, Written};
-use crate::error::{Result, invalid, refused};
+use crate::error::{Result, invalid, refused, stale};
 use crate::model::*;
 use crate::names::{check_annotations, check_labels, check_slug};
 use crate::sql::{Command, Session};
@@ -30,12 +30,14 @@ pub(super) fn patch(entries: &mut Labels, patch: &Patch) {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum Mode {
-    #[default]
-    Create,
-    Update,
-    Either,
+choice! {
+    #[derive(Copy, Default, Eq)]
+    pub enum Mode {
+        #[default]
+        Create,
+        Update,
+        Either,
+    }
 }
 
 record! {
@@ -46,6 +48,8 @@ record! {
         pub space: String,
         /// A new Link with none is named after its Units.
         pub slug: String,
+        /// The `Version` that the change was made from, if it must still be that.
+        pub expected_version: Option<i64>,
         pub labels: Patch,
         pub annotations: Patch,
         /// Of a Space.
@@ -65,6 +69,12 @@ record! {
         pub options: WriteOptions,
     }
 
+    pub struct Saved {
+        pub entity: Value,
+        /// What a Link wrote.
+        pub written: Option<Written>,
+    }
+
     pub struct DeleteLink {
         pub space: String,
         pub reference: String,
@@ -72,8 +82,7 @@ record! {
 }
 
 impl Command for Save {
-    /// The entity, and what a Link wrote.
-    type Output = (Value, Option<Written>);
+    type Output = Saved;
 
     fn writes(&self) -> bool {
         true
@@ -82,14 +91,14 @@ impl Command for Save {
     fn run(&self, session: &mut Session) -> Result<Self::Output> {
         let space = if self.entity_type.is_in_a_space() { session.space_id(&self.space)? } else { String::new() };
         if self.entity_type != EntityType::Link {
-            return Ok((self.stage(session, &space)?, None));
+            return Ok(Saved { entity: self.stage(session, &space)?, written: None });
         }
         let mut link = self.link(session, &space)?;
         let mut writer = Writer::new(session, &link.space, "ResolveLink", &self.options)?;
         writer.describe(format!("Fill in along the Link {}", link.slug));
         writer.follow(&mut link)?;
         let written = writer.report(&link.space, Vec::new(), false)?;
-        Ok((session.view(&link)?, Some(written)))
+        Ok(Saved { entity: session.view(&link)?, written: Some(written) })
     }
 }
 
@@ -113,6 +122,10 @@ impl Save {
                 Entity::new(&space, slug, T::default())
             }
         };
+        if let Some(expected) = self.expected_version.filter(|it| *it != entity.version) {
+            let moved = format!("{} has moved from version {expected} to {}", entity.slug, entity.version);
+            return Err(stale(format!("{moved}, so nothing was written")));
+        }
         patch(&mut entity.labels, &self.labels);
         patch(&mut entity.annotations, &self.annotations);
         Ok(entity)

@@ -1,8 +1,8 @@
 //! Which Units a command is about, and which of a Unit's revisions a name stands for.
 
-use crate::error::{Result, invalid, not_found};
+use crate::error::{Result, invalid, not_found, stale};
 use crate::filter::Filter;
-use crate::model::{ChangeSetFields, Release, TagFields, Unit, record};
+use crate::model::{ChangeSetFields, Release, TagFields, Unit, UnitFields, record};
 use crate::sql::Session;
 
 record! {
@@ -10,7 +10,11 @@ record! {
     pub struct Selection {
         pub space: String,
         pub units: Vec<String>,
+        /// In place of names, the Units that this ChangeSet wrote.
+        pub change_set: String,
         pub filter: String,
+        /// The revision that they must still be at, or a ChangeSet's as `ChangeSet:SLUG`. Otherwise nothing is done.
+        pub expected_head: String,
     }
 }
 
@@ -20,13 +24,36 @@ impl Selection {
         let (filter, space) = (Filter::parse(&self.filter)?, session.space_id(&self.space)?);
         let mut units: Vec<Unit> = match (self.units.is_empty(), space.is_empty()) {
             (true, true) => return Err(invalid("name a Unit, or a Space with --space")),
-            (true, false) => session.all(&space)?,
+            (true, false) if self.change_set.is_empty() => session.all(&space)?,
+            (true, false) => {
+                let tag = session.named::<ChangeSetFields>(&space, &self.change_set)?.fields.end_tag;
+                let marks = session.marks(&tag)?;
+                session.load_ids::<UnitFields>(marks.keys().map(String::as_str))?;
+                let mut units = Vec::new();
+                for id in marks.keys() {
+                    let unit: Unit = session.get(id)?;
+                    units.extend(session.may_see(&unit)?.then_some(unit));
+                }
+                units
+            }
             (false, _) => self.units.iter().map(|unit| session.named(&space, unit)).collect::<Result<_>>()?,
         };
         units.sort_by(|a, b| (&a.slug, &a.id).cmp(&(&b.slug, &b.id)));
         units.dedup_by(|a, b| a.id == b.id);
         let space = units.first().filter(|_| space.is_empty()).map_or(space, |unit| unit.space.clone());
-        Ok((space, filter.retain(units)?))
+        let units = filter.retain(units)?;
+        self.check_heads(session, &space, &units).map(|()| (space, units))
+    }
+
+    fn check_heads(&self, session: &mut Session, space: &str, units: &[Unit]) -> Result<()> {
+        let expected = Moment::parse(session, space, &self.expected_head)?;
+        for unit in units {
+            if let Some(number) = expected.of(session, unit)?.filter(|number| *number != unit.head_revision_num) {
+                let moved = format!("{} has moved from revision {number} to {}", unit.slug, unit.head_revision_num);
+                return Err(stale(format!("{moved}, so nothing was written; `forelook unit diff` shows how")));
+            }
+        }
+        Ok(())
     }
 }
 

@@ -67,6 +67,8 @@ impl Command for CreateVariant {
         session.save(&mut space);
         space.release_target = session.found_or_made::<TargetFields>(&space, &self.target, &mut Vec::new())?;
         session.save(&mut space);
+        // An owner that it inherits is no one's choice.
+        session.touched_owners.clear();
         let mut writer = Writer::new(session, &space.id, "CloneUnit", &self.options)?;
         writer.describe(format!("Clone from {}", upstream.slug));
         let actions = writer.take_from_upstream(&space, "")?;
@@ -87,6 +89,7 @@ impl Command for Promote {
         let upstream = upstream.ok_or_else(|| {
             invalid(format!("{} is no clone of another Space; `variant create` makes one", space.slug))
         })?;
+        session.check_access(&upstream)?;
         let (moment, what) = match self.release.as_str() {
             "" => (String::new(), upstream.slug),
             number => (format!("Release:{number}"), format!("Release {number} of {}", upstream.slug)),

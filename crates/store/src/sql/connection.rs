@@ -1,13 +1,19 @@
 //! A blocking connection that takes and gives plain rows.
 
+use std::time::Duration;
+
 use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::{AnyConnection, Arguments, AssertSqlSafe, Connection as _, FromRow};
 use tokio::runtime::Runtime;
 
-use crate::error::{Result, storage};
+use super::PATIENCE;
+use crate::error::{Result, invalid, storage, unavailable};
 
 /// Statements of one size can be prepared once, and SQLite looks up each `$N` among all of a statement's.
 const ROWS_PER_STATEMENT: usize = 32;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// Longer than a wait for the lock, so that only a database that has gone silent reaches it.
+const STATEMENT_TIMEOUT: Duration = PATIENCE.saturating_add(Duration::from_secs(30));
 
 #[derive(Clone)]
 pub enum Cell {
@@ -33,8 +39,11 @@ impl From<i64> for Cell {
     }
 }
 
+pub trait Row: for<'r> FromRow<'r, AnyRow> + Send + Unpin {}
+impl<R: for<'r> FromRow<'r, AnyRow> + Send + Unpin> Row for R {}
+
 pub struct Connection {
-    /// `None` only while it is dropped.
+    /// `None` once it is lost.
     inner: Option<AnyConnection>,
     runtime: Runtime,
 }
@@ -43,6 +52,8 @@ fn arguments(cells: impl IntoIterator<Item = Cell>) -> Result<AnyArguments> {
     let mut arguments = AnyArguments::default();
     for cell in cells {
         match cell {
+            // PostgreSQL cannot hold it.
+            Cell::Text(text) if text.contains('\0') => return Err(invalid("a name or a text holds a NUL character")),
             Cell::Text(text) => arguments.add(text),
             Cell::Number(number) => arguments.add(number),
         }
@@ -57,44 +68,46 @@ fn placeholders(rows: usize, columns: usize) -> String {
     format!("({})", Vec::from_iter((0..rows).map(row)).join("), ("))
 }
 
+fn wait<T>(runtime: &Runtime, limit: Duration, work: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
+    let outcome = runtime.block_on(async { tokio::time::timeout(limit, work).await });
+    Ok(outcome.map_err(|_| unavailable(format!("the store's database has not answered in {limit:?}")))??)
+}
+
 impl Connection {
     pub fn open(url: &str) -> Result<Self> {
         sqlx::any::install_default_drivers();
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(storage)?;
-        Ok(Self { inner: Some(runtime.block_on(AnyConnection::connect(url))?), runtime })
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(storage)?;
+        Ok(Self { inner: Some(wait(&runtime, CONNECT_TIMEOUT, AnyConnection::connect(url))?), runtime })
     }
 
-    fn parts(&mut self) -> (&Runtime, &mut AnyConnection) {
-        (&self.runtime, self.inner.as_mut().expect("it is open until dropped"))
+    pub fn is_lost(&self) -> bool {
+        self.inner.is_none()
+    }
+
+    /// A connection that has failed may be in the middle of a reply, so it is not used again.
+    fn send<T>(&mut self, work: impl AsyncFnOnce(&mut AnyConnection) -> sqlx::Result<T>) -> Result<T> {
+        let inner = self.inner.as_mut().ok_or_else(|| unavailable("the connection to the store's database is lost"))?;
+        let outcome = wait(&self.runtime, STATEMENT_TIMEOUT, work(inner));
+        outcome.inspect_err(|error| _ = self.inner.take_if(|_| error.kind == crate::ErrorKind::Unavailable))
     }
 
     /// SQL is only ever the program's own text. Values go in as parameters.
     pub fn script(&mut self, sql: &str) -> Result<()> {
-        let (runtime, inner) = self.parts();
-        Ok(runtime.block_on(sqlx::raw_sql(AssertSqlSafe(sql)).execute(inner)).map(drop)?)
+        self.send(async |inner| sqlx::raw_sql(AssertSqlSafe(sql)).execute(inner).await).map(drop)
     }
 
-    pub fn execute(&mut self, sql: &str, cells: &[Cell]) -> Result<()> {
-        self.execute_with(sql, cells.iter().cloned())
+    pub fn execute(&mut self, sql: &str, cells: impl IntoIterator<Item = Cell>) -> Result<()> {
+        let query = sqlx::query_with(AssertSqlSafe(sql), arguments(cells)?);
+        self.send(async |inner| query.execute(inner).await).map(drop)
     }
 
-    fn execute_with(&mut self, sql: &str, cells: impl Iterator<Item = Cell>) -> Result<()> {
-        let (runtime, inner) = self.parts();
-        Ok(runtime.block_on(sqlx::query_with(AssertSqlSafe(sql), arguments(cells)?).execute(inner)).map(drop)?)
-    }
-
-    pub fn rows<R: for<'r> FromRow<'r, AnyRow> + Send + Unpin>(&mut self, sql: &str, cells: &[Cell]) -> Result<Vec<R>> {
-        let (runtime, inner) = self.parts();
+    pub fn rows<R: Row>(&mut self, sql: &str, cells: &[Cell]) -> Result<Vec<R>> {
         let query = sqlx::query_as_with(AssertSqlSafe(sql), arguments(cells.iter().cloned())?);
-        Ok(runtime.block_on(query.fetch_all(inner))?)
+        self.send(async |inner| query.fetch_all(inner).await)
     }
 
     /// `sql` ends in `IN`, and is run for a few of `keys` at a time.
-    pub fn rows_in<R: for<'r> FromRow<'r, AnyRow> + Send + Unpin>(
-        &mut self,
-        sql: &str,
-        keys: &[Cell],
-    ) -> Result<Vec<R>> {
+    pub fn rows_in<R: Row>(&mut self, sql: &str, keys: &[Cell]) -> Result<Vec<R>> {
         let mut rows = Vec::new();
         for keys in keys.chunks(4 * ROWS_PER_STATEMENT) {
             rows.extend(self.rows(&format!("{sql} {}", placeholders(1, keys.len())), keys)?);
@@ -113,15 +126,15 @@ impl Connection {
         let statement = |count| format!("INSERT INTO {table} VALUES {} {on_conflict}", placeholders(count, COLUMNS));
         let full = statement(ROWS_PER_STATEMENT.min(rows.len()));
         while rows.len() >= ROWS_PER_STATEMENT {
-            self.execute_with(&full, rows.by_ref().take(ROWS_PER_STATEMENT).flatten())?;
+            self.execute(&full, rows.by_ref().take(ROWS_PER_STATEMENT).flatten())?;
         }
-        if rows.len() == 0 { Ok(()) } else { self.execute_with(&statement(rows.len()), rows.flatten()) }
+        if rows.len() == 0 { Ok(()) } else { self.execute(&statement(rows.len()), rows.flatten()) }
     }
 }
 
 /// SQLite folds its log into the file as the last connection closes, which leaves one file to copy.
 impl Drop for Connection {
     fn drop(&mut self) {
-        _ = self.inner.take().map(|inner| self.runtime.block_on(inner.close()));
+        _ = self.inner.take().map(|inner| wait(&self.runtime, STATEMENT_TIMEOUT, inner.close()));
     }
 }

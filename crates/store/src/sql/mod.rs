@@ -1,17 +1,19 @@
 //! The database: opening it, its migrations, and a transaction for each command.
 
 mod connection;
+mod location;
+mod queries;
 mod session;
-mod table;
+pub(crate) mod table;
 
-use std::path::Path;
-use std::time::{Duration, Instant};
-
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use std::time::Duration;
 
 pub(crate) use self::connection::{Cell, Connection};
+pub use self::location::Location;
+pub(crate) use self::queries::{Column, Order, Range};
 pub use self::session::Session;
-use crate::error::{Error, Result, invalid, refused};
+use crate::access::{Access, Role};
+use crate::error::{Error, Result, refused};
 
 /// Each takes the store from the version before it. The first makes version 1.
 const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/1.sql")];
@@ -33,31 +35,24 @@ pub trait Command {
 }
 
 pub struct Store {
+    location: Location,
     connection: Connection,
-    /// Recorded on each revision.
-    pub user: String,
+}
+
+fn check_version(version: i64) -> Result<i64> {
+    if version > FORMAT_VERSION {
+        let message = format!("its format is version {version}, and this forelook knows only up to {FORMAT_VERSION}");
+        return Err(refused(format!("{message}; upgrade forelook")));
+    }
+    Ok(version)
 }
 
 impl Store {
-    /// Opens the SQLite file, making it if it is absent, and brings it to the current format.
-    pub fn open(file: &Path) -> std::result::Result<Self, Error> {
-        let path = file.to_str().ok_or_else(|| invalid("the store's path is not valid UTF-8"))?;
-        Self::connect(&format!("sqlite:{}?mode=rwc", utf8_percent_encode(path, NON_ALPHANUMERIC)))
-    }
-
-    /// An empty store that keeps nothing.
-    pub fn in_memory() -> std::result::Result<Self, Error> {
-        Self::connect("sqlite::memory:")
-    }
-
-    fn connect(url: &str) -> Result<Self> {
-        let mut store = Self { connection: Connection::open(url)?, user: String::new() };
-        store
-            .connection
-            .script(&format!("PRAGMA busy_timeout = {}; PRAGMA synchronous = FULL", PATIENCE.as_millis()))?;
+    /// Makes it if it is absent, and brings it to the current format.
+    pub fn open(location: &Location) -> std::result::Result<Self, Error> {
+        let mut store = Self { connection: location.connect()?, location: location.clone() };
         if store.version()? < FORMAT_VERSION {
-            store.log_ahead()?;
-            store.connection.script("BEGIN IMMEDIATE")?;
+            location.begin_migration(&mut store.connection)?;
             let migrated = store.migrate();
             store.end(migrated)?;
         }
@@ -66,56 +61,56 @@ impl Store {
 
     /// 0 for an empty database.
     fn version(&mut self) -> Result<i64> {
-        let tables: Vec<(String,)> =
-            self.connection.rows("SELECT name FROM sqlite_master WHERE type = 'table'", &[])?;
+        let tables: Vec<(String,)> = self.connection.rows(self.location.tables_query(), &[])?;
         if !tables.iter().any(|(name,)| name == "store") {
             return if tables.is_empty() { Ok(0) } else { Err(refused("it is a database of some other program")) };
         }
-        let version = self.connection.rows::<(i64,)>("SELECT version FROM store", &[])?.pop().unwrap_or_default().0;
-        if version > FORMAT_VERSION {
-            let message =
-                format!("its format is version {version}, and this forelook knows only up to {FORMAT_VERSION}");
-            return Err(refused(format!("{message}; upgrade forelook")));
-        }
-        Ok(version)
-    }
-
-    /// With a write-ahead log, readers never wait. SQLite does not wait for the lock that switching to one takes.
-    fn log_ahead(&mut self) -> Result<()> {
-        let start = Instant::now();
-        loop {
-            match self.connection.script("PRAGMA journal_mode = WAL") {
-                Err(error) if error.message.contains("locked") && start.elapsed() < PATIENCE => {
-                    std::thread::sleep(Duration::from_millis(5));
-                }
-                outcome => return outcome,
-            }
-        }
+        check_version(self.connection.rows::<(i64,)>("SELECT version FROM store", &[])?.pop().unwrap_or_default().0)
     }
 
     fn migrate(&mut self) -> Result<()> {
         // Another process may have done it while this one waited.
         for migration in &MIGRATIONS[self.version()? as usize..] {
-            self.connection.script(migration)?;
+            self.connection.script(&self.location.adapt(migration))?;
         }
-        self.connection.execute("UPDATE store SET version = $1", &[FORMAT_VERSION.into()])
+        self.connection.execute("UPDATE store SET version = $1", [FORMAT_VERSION.into()])
+    }
+
+    /// With every right, and under no name.
+    pub fn run<C: Command>(&mut self, command: &C) -> std::result::Result<C::Output, Error> {
+        self.run_as(&Access::full(""), command)
     }
 
     /// All of the command's writes are made, or none.
-    pub fn run<C: Command>(&mut self, command: &C) -> std::result::Result<C::Output, Error> {
-        self.connection.script("BEGIN")?;
+    pub fn run_as<C: Command>(&mut self, access: &Access, command: &C) -> std::result::Result<C::Output, Error> {
+        let writes = command.writes();
+        access.require(if writes { Role::Write } else { Role::Read })?;
+        self.begin(writes)?;
         let attempt = |connection: &mut Connection| {
-            if command.writes() {
+            if writes {
                 // It takes the lock that puts writers in line, before anything is read.
-                connection.execute("UPDATE store SET writes = writes + 1", &[])?;
+                let versions = connection.rows("UPDATE store SET writes = writes + 1 RETURNING version", &[])?;
+                versions.into_iter().try_for_each(|(version,)| check_version(version).map(drop))?;
             }
-            let mut session = Session::new(connection, &self.user);
+            let mut session = Session::new(connection, access);
             let output = command.run(&mut session)?;
-            Ok((output, command.writes() && session.flush()?))
+            session.check_what_is_staged()?;
+            Ok((output, writes && session.flush()?))
         };
         match attempt(&mut self.connection) {
             Ok((output, false)) => self.connection.script("ROLLBACK").map(|()| output),
             outcome => self.end(outcome.map(|(output, _)| output)),
+        }
+    }
+
+    /// The database may have restarted since the last command.
+    fn begin(&mut self, writes: bool) -> Result<()> {
+        match self.connection.script(self.location.begin(writes)) {
+            Err(_) if self.connection.is_lost() => {
+                *self = Self::open(&self.location)?;
+                self.connection.script(self.location.begin(writes))
+            }
+            outcome => outcome,
         }
     }
 

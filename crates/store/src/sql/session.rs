@@ -9,6 +9,7 @@ use jiff::Timestamp;
 
 use super::table::{Staged, Table};
 use super::{Cell, Connection};
+use crate::access::Access;
 use crate::error::{Result, not_found, storage};
 use crate::model::{Digest, Entity, Fields, Revision};
 
@@ -17,11 +18,14 @@ pub type Marks = BTreeMap<String, i64>;
 
 pub struct Session<'c> {
     pub(crate) connection: &'c mut Connection,
-    pub(crate) user: &'c str,
+    pub(crate) access: &'c Access,
     pub(crate) now: Timestamp,
     pub(crate) now_text: String,
     /// Nothing that is staged is to be written after all.
     pub(crate) is_abandoned: bool,
+    /// The `Owner` labels that were set or removed.
+    pub(crate) touched_owners: Vec<String>,
+    has_written: bool,
     tables: BTreeMap<&'static str, Box<dyn Staged>>,
     texts: HashMap<Digest, Rc<str>>,
     new_texts: BTreeSet<Digest>,
@@ -30,14 +34,16 @@ pub struct Session<'c> {
 }
 
 impl<'c> Session<'c> {
-    pub(super) fn new(connection: &'c mut Connection, user: &'c str) -> Self {
+    pub(super) fn new(connection: &'c mut Connection, access: &'c Access) -> Self {
         let now = Timestamp::now();
         Self {
             connection,
-            user,
+            access,
             now,
             now_text: format!("{now:.0}"),
             is_abandoned: false,
+            touched_owners: Vec::new(),
+            has_written: false,
             tables: BTreeMap::new(),
             texts: HashMap::from_iter([(Digest::default(), "".into())]),
             new_texts: BTreeSet::new(),
@@ -46,7 +52,7 @@ impl<'c> Session<'c> {
         }
     }
 
-    fn table<T: Fields>(&mut self) -> &mut Table<T> {
+    pub(crate) fn table<T: Fields>(&mut self) -> &mut Table<T> {
         let table = self.tables.entry(T::TYPE).or_insert_with(|| Box::new(Table::<T>::default()));
         (&mut **table as &mut dyn Any).downcast_mut().expect("each type has its own name")
     }
@@ -73,12 +79,17 @@ impl<'c> Session<'c> {
     }
 
     pub(crate) fn with_slug<T: Fields>(&mut self, space: &str, slug: &str) -> Result<Option<Entity<T>>> {
+        if T::TYPE == "Component" {
+            self.access.require_component(slug)?;
+        }
         let (table, key) = (self.table::<T>(), (space.to_owned(), slug.to_owned()));
         if !table.whole_spaces.contains(space) && !table.ids.contains_key(&key) {
             self.load::<T>("AND space = $2 AND slug = $3", &[space, slug])?;
         }
         let table = self.table::<T>();
-        Ok(table.ids.get(&key).map(|id| table.by_id[id].clone()))
+        let found = table.ids.get(&key).map(|id| table.by_id[id].clone());
+        found.iter().filter(|_| T::TYPE == "Space").try_for_each(|space| self.check_access(space))?;
+        Ok(found)
     }
 
     /// In order of slug. Components and Spaces are in the Space `""`.
@@ -89,12 +100,6 @@ impl<'c> Session<'c> {
         Ok(self.table().in_space(space).cloned().collect())
     }
 
-    /// The Spaces of a Component, or the Links that lead into a Space.
-    pub(crate) fn referring_to<T: Fields>(&mut self, id: &str) -> Result<Vec<Entity<T>>> {
-        let table = self.load::<T>("AND refers_to = $2 AND refers_to <> ''", &[id])?;
-        Ok(table.ids.values().map(|id| &table.by_id[id]).filter(|it| it.refers_to() == id).cloned().collect())
-    }
-
     /// Stages the entity if it is new or has changed, and says whether it has.
     pub(crate) fn save<T: Fields>(&mut self, entity: &mut Entity<T>) -> bool {
         let now = self.now_text.clone();
@@ -103,10 +108,13 @@ impl<'c> Session<'c> {
         if old == Some(entity) {
             return false;
         }
+        let owners = [old.map_or("", |old| old.label("Owner")), entity.label("Owner")];
+        let owners = (entity.space.is_empty() && owners[0] != owners[1]).then(|| owners.map(String::from));
         entity.version = old.map_or(0, |old| old.version) + i64::from(table.changed.insert(entity.id.clone()));
         entity.created_at = old.map_or_else(|| now.clone(), |old| old.created_at.clone());
         entity.updated_at = now;
         table.insert(entity.clone());
+        self.touched_owners.extend(owners.into_iter().flatten());
         true
     }
 
@@ -175,13 +183,20 @@ impl<'c> Session<'c> {
         Ok(rows.into_iter().chain(self.new_marks.get(tag).cloned().unwrap_or_default()).collect())
     }
 
-    /// Each stored Tag of a Unit, with the revision that it marks.
-    pub(crate) fn marks_on(&mut self, unit: &str) -> Result<Vec<(String, i64)>> {
-        self.connection.rows("SELECT tag, number FROM marks WHERE unit = $1 ORDER BY tag", &[unit.into()])
+    /// Each stored Tag of a Unit's revisions from `first` to `last`, with the revision that it marks.
+    pub(crate) fn marks_on(&mut self, unit: &str, first: i64, last: i64) -> Result<Vec<(String, i64)>> {
+        let sql = "SELECT tag, number FROM marks WHERE unit = $1 AND number BETWEEN $2 AND $3 ORDER BY number, tag";
+        self.connection.rows(sql, &[unit.into(), first.into(), last.into()])
     }
 
     pub(crate) fn mark(&mut self, tag: &str, marks: impl IntoIterator<Item = (String, i64)>) {
         self.new_marks.entry(tag.into()).or_default().extend(marks);
+    }
+
+    /// For the tables that are not staged. The transaction still decides whether it lasts.
+    pub(crate) fn write_now(&mut self, sql: &str, cells: impl IntoIterator<Item = Cell>) -> Result<()> {
+        self.has_written = true;
+        self.connection.execute(sql, cells)
     }
 
     /// Sends what is staged, and says whether there was any.
@@ -203,12 +218,13 @@ impl<'c> Session<'c> {
         });
         let marks = Vec::from_iter(marks);
         if entities.is_empty() && deleted.is_empty() && marks.is_empty() {
-            return Ok(false);
+            return Ok(self.has_written);
         }
         let texts =
             self.new_texts.into_iter().map(|digest| [Cell::from(&*digest.0), Cell::from(&*self.texts[&digest])]);
         self.connection.rows_in::<(String,)>("DELETE FROM entities WHERE id IN", &deleted)?;
-        let replace = "ON CONFLICT (id) DO UPDATE SET refers_to = excluded.refers_to, body = excluded.body";
+        let replace = "ON CONFLICT (id) DO UPDATE SET \
+                       belongs_to = excluded.belongs_to, refers_to = excluded.refers_to, body = excluded.body";
         self.connection.insert("entities", entities, replace)?;
         self.connection.insert("revisions", revisions, "")?;
         self.connection.insert("marks", marks, "ON CONFLICT (tag, unit) DO UPDATE SET number = excluded.number")?;

@@ -43,15 +43,15 @@ impl<T: Fields> Table<T> {
     }
 }
 
-fn row_of<T: Fields>(entity: &Entity<T>) -> Result<[Cell; 6]> {
-    let [id, kind, space, slug, refers_to] =
-        [&entity.id, T::TYPE, &entity.space, &entity.slug, entity.refers_to()].map(Cell::from);
-    Ok([id, kind, space, slug, refers_to, serde_json::to_string(entity)?.into()])
+fn row_of<T: Fields>(entity: &Entity<T>) -> Result<[Cell; 7]> {
+    let ([belongs_to, refers_to], body) = (entity.keys().map(Cell::from), serde_json::to_string(entity)?.into());
+    let [id, kind, space, slug] = [&entity.id, T::TYPE, &entity.space, &entity.slug].map(Cell::from);
+    Ok([id, kind, space, slug, belongs_to, refers_to, body])
 }
 
 pub trait Staged: Any {
     fn deleted(&self) -> &BTreeSet<String>;
-    fn rows(&self) -> Result<Vec<[Cell; 6]>>;
+    fn rows(&self) -> Result<Vec<[Cell; 7]>>;
 }
 
 impl<T: Fields> Staged for Table<T> {
@@ -59,7 +59,7 @@ impl<T: Fields> Staged for Table<T> {
         &self.deleted
     }
 
-    fn rows(&self) -> Result<Vec<[Cell; 6]>> {
+    fn rows(&self) -> Result<Vec<[Cell; 7]>> {
         self.changed.iter().map(|id| row_of(&self.by_id[id])).collect()
     }
 }

@@ -7,9 +7,9 @@ use forelook_merge::Format;
 use super::Writer;
 use crate::error::{Result, invalid};
 use crate::model::{
-    Binding, Digest, Link, LinkFields, Origin, Unit, UnitFields, UpdateType, place_of, steps_of, to_json,
+    Binding, Digest, Fields, Link, LinkFields, Origin, Unit, UnitFields, UpdateType, place_of, steps_of, to_json,
 };
-use crate::sql::Session;
+use crate::sql::{Column, Session};
 
 /// A value can pass along a chain of Links, and a cycle that keeps changing it must end.
 const MAX_ROUNDS: usize = 50;
@@ -17,31 +17,19 @@ const MAX_ROUNDS: usize = 50;
 /// Not yet saved.
 pub fn new_link(session: &mut Session, from: &Unit, to: &Unit, fields: LinkFields) -> Result<Link> {
     let slug = session.free_slug::<LinkFields>(&from.space, &format!("{}-to-{}", from.slug, to.slug))?;
-    Ok(Link::new(
-        &from.space,
-        &slug,
-        LinkFields { from: from.id.clone(), to: to.id.clone(), to_space: to.space.clone(), ..fields },
-    ))
+    Ok(Link::new(&from.space, &slug, LinkFields { from: from.id.clone(), to: to.id.clone(), ..fields }))
 }
 
 impl Writer<'_, '_> {
     pub(super) fn follow_links(&mut self) -> Result<()> {
         let mut changed: BTreeSet<String> = self.written.keys().cloned().collect();
         for round in 0..MAX_ROUNDS {
-            let spaces: BTreeSet<String> = changed.iter().map(|id| self.written[id].space.clone()).collect();
-            let mut links = Vec::new();
-            for space in &spaces {
-                links.extend(self.session.all::<LinkFields>(space)?);
-                links.extend(
-                    self.session
-                        .referring_to::<LinkFields>(space)?
-                        .into_iter()
-                        .filter(|it| !spaces.contains(&it.space)),
-                );
-            }
-            let is_due = |link: &Link| changed.contains(&link.to) || (round == 0 && changed.contains(&link.from));
+            // A Unit that a Link has written has nothing more to take along its other Links.
+            let ends: &[_] = if round == 0 { &[Column::BelongsTo, Column::RefersTo] } else { &[Column::RefersTo] };
+            let mut links: Vec<Link> = self.session.having(ends, &changed.iter().map(String::as_str).collect())?;
             let is_held = |link: &Link| link.update_type == UpdateType::Upsert && self.settled.contains(&link.from);
-            links.retain(|link| link.auto_update && is_due(link) && !is_held(link));
+            links.retain(|link| link.auto_update && !is_held(link));
+            self.session.load_ids::<UnitFields>(links.iter().flat_map(|link| link.units()))?;
             // A ConfigMap must have its new name before anything follows that.
             links.sort_by_key(|link| link.update_type != UpdateType::Upsert);
             changed.clear();

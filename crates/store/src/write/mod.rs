@@ -90,8 +90,12 @@ impl<'w, 'c> Writer<'w, 'c> {
         if let Some(closed) = change_set.as_ref().filter(|it| it.state != "Open") {
             return Err(refused(format!("the ChangeSet {} is closed", closed.slug)));
         }
+        let clearance = Clearance::parse(&options.clearance)?;
+        if let Some(at) = session.access.widest_clearance()?.and_then(|widest| clearance.first_beyond(&widest)) {
+            return Err(session.access.may_not_clear(&options.clearance[at]));
+        }
         Ok(Self {
-            clearance: Clearance::parse(&options.clearance)?,
+            clearance,
             description: description.clone(),
             session,
             options,
@@ -164,7 +168,7 @@ impl<'w, 'c> Writer<'w, 'c> {
             revision_num: unit.head_revision_num,
             source: self.source.into(),
             description: self.description.clone(),
-            user: self.session.user.into(),
+            user: self.session.access.user.clone(),
             subgroup: self.options.subgroup.clone(),
             change_set,
             created_at: self.session.now_text.clone(),

@@ -3,10 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use forelook_store::commands::*;
-use forelook_store::{FORMAT_VERSION, Store};
+use forelook_store::{Error, FORMAT_VERSION, Location, Store};
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+}
+
+fn open(file: &Path) -> Result<Store, Error> {
+    Store::open(&Location::File(file.into()))
 }
 
 fn copy_of(version: i64) -> (tempfile::TempDir, PathBuf) {
@@ -18,7 +22,8 @@ fn copy_of(version: i64) -> (tempfile::TempDir, PathBuf) {
 
 /// What the first fixture holds, read through the commands, and that a merge goes on from it.
 fn check_whole(mut store: Store) {
-    let count = |store: &mut Store, entity_type| store.run(&List { entity_type, ..List::default() }).unwrap().len();
+    let count =
+        |store: &mut Store, entity_type| store.run(&List { entity_type, ..List::default() }).unwrap().items.len();
     let types = [EntityType::Component, EntityType::Space, EntityType::Unit, EntityType::Link, EntityType::Invocation];
     assert_eq!(types.map(|it| count(&mut store, it)), [1, 2, 14, 19, 2]);
     let types = [EntityType::ChangeSet, EntityType::Tag, EntityType::Target, EntityType::Release];
@@ -35,7 +40,7 @@ fn check_whole(mut store: Store) {
 
     let selection = Selection { space: "shop-base".into(), ..Selection::default() };
     let apply = Conflicts { selection, resolution: Some(Resolution::Apply), ..Conflicts::default() };
-    assert_eq!(store.run(&apply).unwrap().0.len(), 2);
+    assert_eq!(store.run(&apply).unwrap().conflicts.len(), 2);
     assert_eq!(data(&mut store, "shop-base/limits", ""), "# Größe\nsize = 9\n");
     store.run(&Promote { space: "shop-prod".into(), ..Promote::default() }).unwrap();
     assert!(data(&mut store, "shop-prod/web", "").contains("replicas: 3 # for now\n"));
@@ -44,16 +49,17 @@ fn check_whole(mut store: Store) {
 #[test]
 fn a_store_of_every_version_opens_whole() {
     for version in 1..=FORMAT_VERSION {
-        check_whole(Store::open(&copy_of(version).1).unwrap());
+        check_whole(open(&copy_of(version).1).unwrap());
     }
 }
 
 #[test]
 fn an_export_of_every_version_imports_whole() {
     for version in 1..=FORMAT_VERSION {
-        let mut store = Store::in_memory().unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let mut store = Store::open(&forelook_store::testing::new_location(folder.path())).unwrap();
         store.run(&Import { backup: std::fs::read_to_string(fixture(&format!("{version}.yaml"))).unwrap() }).unwrap();
-        let exported = Store::open(&copy_of(version).1).unwrap().run(&Export {}).unwrap();
+        let exported = open(&copy_of(version).1).unwrap().run(&Export {}).unwrap();
         assert!(store.run(&Export {}).unwrap() == exported, "the file and its export hold the same");
         check_whole(store);
     }
@@ -71,7 +77,7 @@ fn a_newer_store_is_refused_untouched() {
         database.close().await.unwrap();
     });
     let bytes = std::fs::read(&file).unwrap();
-    assert!(Store::open(&file).err().unwrap().message.ends_with("upgrade forelook"));
+    assert!(open(&file).err().unwrap().message.ends_with("upgrade forelook"));
     assert!(std::fs::read(&file).unwrap() == bytes);
 }
 
@@ -79,6 +85,6 @@ fn a_newer_store_is_refused_untouched() {
 fn a_file_that_is_no_store_is_left_alone() {
     let (_folder, file) = copy_of(FORMAT_VERSION);
     std::fs::write(&file, "kind: ConfigMap\n").unwrap();
-    assert!(Store::open(&file).err().unwrap().message.contains("not a database"));
+    assert!(open(&file).err().unwrap().message.contains("not a database"));
     assert_eq!(std::fs::read_to_string(&file).unwrap(), "kind: ConfigMap\n");
 }

@@ -47,7 +47,7 @@ impl Scene {
 
     /// All that a revision holds, of each Unit that holds anything.
     fn state(&mut self) -> BTreeMap<String, (String, [serde_json::Value; 3])> {
-        let units = self.store.run(&List::default()).unwrap();
+        let units = self.store.run(&List::default()).unwrap().items;
         let held = units.iter().filter(|unit| unit["IsEmpty"] == false || unit["Conflicts"] != serde_json::json!([]));
         let entry = |unit: &serde_json::Value| {
             let slug = unit["Slug"].as_str().unwrap();
@@ -110,7 +110,7 @@ impl Scene {
     fn check_edits_survive(&mut self) {
         let all =
             Conflicts { selection: Selection { space: SPACE.into(), ..Selection::default() }, ..Conflicts::default() };
-        let (conflicts, _) = self.store.run(&all).unwrap();
+        let conflicts = self.store.run(&all).unwrap().conflicts;
         for ((slug, key), value) in std::mem::take(&mut self.edits) {
             if self.entries(slug).is_some_and(|entries| entries.get(&key) == value.as_ref()) {
                 // Once the source agrees, the value is the source's again.
@@ -151,7 +151,9 @@ proptest! {
 
     #[test]
     fn uploads_keep_their_promises(steps in prop::collection::vec(step(), 8..28)) {
-        let mut scene = Scene { store: Store::in_memory().unwrap(), source: Source::new(), edits: BTreeMap::new(), edited: Vec::new() };
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&forelook_store::testing::new_location(folder.path())).unwrap();
+        let mut scene = Scene { store, source: Source::new(), edits: BTreeMap::new(), edited: Vec::new() };
         for step in steps {
             match step {
                 Step::Upload(bundle) => scene.upload(bundle),

@@ -1,6 +1,6 @@
 //! `forelook unit conflicts`.
 
-use forelook_store::commands::{Conflicts, Resolution};
+use forelook_store::commands::{Conflicts, Resolution, Settled};
 
 use super::Setting;
 use crate::store::flags::{Units, WriteFlags};
@@ -36,7 +36,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, Setting { store, format }: &Setting) -> anyhow::Result<()> {
-        let (conflicts, written) = store.run(&Conflicts {
+        let Settled { conflicts, written } = store.run(&Conflicts {
             selection: self.units.selection(self.unit),
             reason: self.reason.unwrap_or_default(),
             path: self.path.unwrap_or_default(),
@@ -44,6 +44,7 @@ impl Args {
             resolution: self.apply.then_some(Resolution::Apply).or(self.dismiss.then_some(Resolution::Dismiss)),
             options: self.write.options(),
             dry_run: self.dry_run,
+            position: None,
         })?;
         let listed =
             |verb: &str| Vec::from_iter(conflicts.iter().map(|it| format!("{verb}{} {}", it.unit, describe(it))));

@@ -28,9 +28,13 @@ impl Args {
         let save = || {
             run_editor(&path)?;
             store.run(&UpdateUnits {
-                selection: Selection { space, units: vec![unit], ..Selection::default() },
+                selection: Selection {
+                    space,
+                    units: vec![unit],
+                    expected_head: old.revision_num.to_string(),
+                    ..Selection::default()
+                },
                 edit: UnitEdit::Data(input::read_text(&path)?),
-                expected_head: Some(old.revision_num),
                 options: self.edit.options(),
                 ..UpdateUnits::default()
             })

@@ -99,9 +99,6 @@ pub struct Update {
     /// Merge what has changed in the Unit that it was cloned from
     #[arg(long)]
     upgrade: bool,
-    /// Refuse if the Unit's head is no longer this revision
-    #[arg(long, value_name = "NUMBER")]
-    if_head: Option<i64>,
     #[command(flatten)]
     units: Units,
     #[command(flatten)]
@@ -246,14 +243,6 @@ impl Update {
             !holds_paths || matches!(edit, UnitEdit::Data(_)),
             "--guard and --protect go with a file; `unit set-guard` and `unit set-protection` hold any path"
         );
-        Ok(UpdateUnits {
-            selection,
-            edit,
-            labels,
-            annotations,
-            expected_head: self.if_head,
-            options,
-            dry_run: self.dry_run,
-        })
+        Ok(UpdateUnits { selection, edit, labels, annotations, options, dry_run: self.dry_run })
     }
 }

@@ -1,5 +1,6 @@
 //! `variant upload`: makes a Space's Units, Links and Invocations match a bundle.
 
+mod content;
 mod entities;
 mod links;
 mod space;
@@ -12,8 +13,8 @@ pub use space::shell_word;
 pub(super) use space::{SpaceName, WELL_KNOWN_LABELS};
 
 use super::{Action, UnitReport};
-use crate::error::{Result, invalid, refused};
-use crate::model::{Labels, record};
+use crate::error::{Result, invalid, stale};
+use crate::model::{Labels, choice, record};
 use crate::sql::{Command, Session};
 use crate::write::{WriteOptions, Writer};
 
@@ -22,6 +23,8 @@ const MAX_SOURCE_DESCRIPTION: usize = 512;
 record! {
     pub struct Upload {
         pub files: Vec<UploadFile>,
+        /// In place of files, an `oci://` bundle for a server to pull.
+        pub pull: String,
         /// The inputs, as they were typed.
         pub inputs: Vec<String>,
         /// That of the manifest, if the files are one pulled bundle.
@@ -48,6 +51,9 @@ record! {
         pub path: String,
         /// As errors name it.
         pub shown: String,
+        /// Text or, if it is not UTF-8, an array of its bytes.
+        #[serde(with = "content")]
+        #[schemars(with = "content::Content")]
         pub content: Vec<u8>,
     }
 
@@ -73,14 +79,16 @@ record! {
     }
 }
 
-/// Whether Units may be emptied.
-#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-pub enum Emptying {
-    #[default]
-    Ask,
-    Allowed,
-    /// Only if the plan is still the one of this name.
-    Confirmed(String),
+choice! {
+    /// Whether Units may be emptied.
+    #[derive(Default)]
+    pub enum Emptying {
+        #[default]
+        Ask,
+        Allowed,
+        /// Only if the plan is still the one of this name.
+        Confirmed(String),
+    }
 }
 
 impl Command for Upload {
@@ -132,9 +140,22 @@ impl Command for Upload {
 }
 
 impl Upload {
+    /// Adds a bundle's files. `typed` is the input that named it.
+    pub fn add_bundle(&mut self, typed: &str, bundle: forelook_source::bundle::Pulled) {
+        for (path, content) in bundle.files.into_iter().filter(|(path, _)| forelook_bundle::is_uploaded(path)) {
+            self.files.push(UploadFile { shown: format!("{typed}: {path}"), path, content: content.to_vec() });
+        }
+        if self.inputs.len() == 1 {
+            self.digest = bundle.digest;
+        }
+    }
+
     fn split(&self, namespace: &str) -> Result<forelook_bundle::Bundle> {
-        let file =
-            |it: &UploadFile| File { name: it.path.clone(), shown: it.shown.clone(), content: it.content.clone() };
+        let file = |it: &UploadFile| File {
+            name: it.path.clone(),
+            shown: if it.shown.is_empty() { &it.path } else { &it.shown }.clone(),
+            content: it.content.clone(),
+        };
         let files = Vec::from_iter(self.files.iter().map(file));
         let bundle = forelook_bundle::split(&files, namespace, self.creates_namespace).map_err(invalid)?;
         let is_supplied = |part: &Part| !part.file.is_empty();
@@ -180,7 +201,7 @@ impl Upload {
             Emptying::Confirmed(confirmed) if *confirmed != plan() => {
                 let written = report.units.iter().filter(|unit| unit.action != Action::Unchanged);
                 let now = Vec::from_iter(written.map(|unit| format!("{:?} {}", unit.action, unit.slug))).join(", ");
-                return Err(refused(format!(
+                return Err(stale(format!(
                     "the Space changed after the preview, so nothing was written; the upload would now be: {now}"
                 )));
             }

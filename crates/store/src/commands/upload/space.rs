@@ -7,7 +7,7 @@ use crate::commands::Action;
 use crate::error::{Result, invalid, refused};
 use crate::model::{Component, Entity, Fields, Labels, Space, SpaceFields, TagFields, TargetFields};
 use crate::names::{check_labels, check_slug};
-use crate::sql::Session;
+use crate::sql::{Column, Session};
 
 const DEFAULT_PATTERN: &str = "template:{{.Component.Slug}}-{{.Labels.Variant}}";
 
@@ -111,7 +111,7 @@ impl Upload {
             return Ok(());
         }
         check_labels(&Labels::from([("Owner".into(), self.owner.clone())])).map_err(|error| error.about("--owner"))?;
-        let spaces = session.referring_to::<SpaceFields>(&component.id)?;
+        let spaces = session.having::<SpaceFields>(&[Column::BelongsTo], &[&*component.id].into())?;
         let shared = spaces
             .first()
             .map(|first| first.label("Owner"))

@@ -1,0 +1,46 @@
+//! Connections to the store, whose commands block and so run on threads of their own.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use forelook_store::{Access, Command, Error, Location, Store};
+use tokio::sync::Semaphore;
+
+const READERS: usize = 8;
+/// Writers take turns in the database anyway. Those that wait here hold no connection that a read could use.
+const WRITERS: usize = 2;
+
+pub struct Pool {
+    location: Location,
+    idle: Arc<Mutex<Vec<Store>>>,
+    readers: Arc<Semaphore>,
+    writers: Arc<Semaphore>,
+}
+
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
+
+impl Pool {
+    pub fn new(location: Location, first: Store) -> Self {
+        let [readers, writers] = [READERS, WRITERS].map(|count| Arc::new(Semaphore::new(count)));
+        Self { location, idle: Arc::new(Mutex::new(vec![first])), readers, writers }
+    }
+
+    /// Once it has started, the command runs to its end even if its caller has gone.
+    pub async fn run<C>(&self, access: &Access, command: C) -> Result<C::Output, Error>
+    where
+        C: Command<Output: Send + 'static> + Send + 'static,
+    {
+        let turn = if command.writes() { &self.writers } else { &self.readers }.clone().acquire_owned().await;
+        let (idle, location, access) = (self.idle.clone(), self.location.clone(), access.clone());
+        blocking(move || {
+            let (_turn, idle) = (turn, || idle.lock().unwrap_or_else(PoisonError::into_inner));
+            let found = idle().pop();
+            let mut store = found.map_or_else(|| Store::open(&location), Ok)?;
+            let output = store.run_as(&access, &command);
+            idle().push(store);
+            output
+        })
+        .await
+    }
+}

@@ -1,0 +1,43 @@
+//! Releases, as a registry serves them.
+
+use forelook_source::bundle::{Image, pack};
+
+use crate::error::{Result, not_found};
+use crate::model::{Release, ReleaseFields};
+use crate::sql::{Command, Session};
+
+pub struct FindRelease {
+    pub space: String,
+    /// `latest`, a number, or the digest of a manifest or of a layer.
+    pub reference: String,
+}
+
+/// Builds the bundle again, from the revisions that the Release marks.
+pub struct ReleaseImage(pub Release);
+
+impl Command for FindRelease {
+    type Output = Release;
+
+    fn run(&self, session: &mut Session) -> Result<Release> {
+        let space = session.space(&self.space)?;
+        match self.reference.as_str() {
+            "latest" => session.release(&space.id, &space.last_release_num.to_string()),
+            digest if digest.contains(':') => {
+                let mut all = session.all::<ReleaseFields>(&space.id)?.into_iter();
+                let found = all.find(|release| release.digest == digest || release.layer_digest == digest);
+                found.ok_or_else(|| not_found(format!("no Release of {} has {digest}", space.slug)))
+            }
+            number => session.release(&space.id, number),
+        }
+    }
+}
+
+impl Command for ReleaseImage {
+    type Output = Image;
+
+    fn run(&self, session: &mut Session) -> Result<Image> {
+        session.check_access(&self.0)?;
+        let files = session.released_files(&self.0.space, self.0.release_num)?;
+        Ok(pack(&self.0.bundle_base_name, &Vec::from_iter(files.iter().map(|(name, text)| (name.clone(), &**text)))))
+    }
+}

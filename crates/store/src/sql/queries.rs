@@ -1,0 +1,89 @@
+//! Reads of many entities, which take time by what they find and not by the size of the store.
+
+use std::collections::BTreeSet;
+
+use super::{Cell, Session};
+use crate::error::Result;
+use crate::model::{Entity, Fields};
+
+/// One of the two columns by which an entity can be found besides its ID and its slug.
+#[derive(Clone, Copy)]
+pub enum Column {
+    BelongsTo,
+    RefersTo,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Order {
+    #[default]
+    Slug,
+    Oldest,
+    Newest,
+}
+
+impl Order {
+    /// What a range that goes on from this entity starts after.
+    pub fn key<T: Fields>(self, entity: &Entity<T>) -> &str {
+        if self == Self::Slug { &entity.slug } else { &entity.id }
+    }
+}
+
+/// A stretch of the entities of one type in one Space.
+#[derive(Clone, Copy, Default)]
+pub struct Range<'r> {
+    pub space: &'r str,
+    pub order: Order,
+    /// A part of the slug, in any case.
+    pub search: &'r str,
+    pub after: &'r str,
+    pub limit: usize,
+}
+
+impl Session<'_> {
+    /// `sql` selects IDs and bodies.
+    pub(crate) fn select<T: Fields>(&mut self, sql: &str, cells: &[Cell]) -> Result<Vec<Entity<T>>> {
+        let rows: Vec<(String, String)> = self.connection.rows(sql, cells)?;
+        let (ids, table) = (Vec::from_iter(rows.iter().map(|(id, _)| id.clone())), self.table::<T>());
+        table.load(rows)?;
+        Ok(ids.iter().filter_map(|id| table.by_id.get(id).cloned()).collect())
+    }
+
+    /// Those that are stored, which leaves out any that are only staged.
+    pub(crate) fn range<T: Fields>(&mut self, range: Range) -> Result<Vec<Entity<T>>> {
+        let (condition, after) = match range.order {
+            Order::Slug => ("slug > $3 ORDER BY slug", range.after),
+            Order::Oldest => ("id > $3 ORDER BY id", range.after),
+            Order::Newest => ("id < $3 ORDER BY id DESC", if range.after.is_empty() { "~" } else { range.after }),
+        };
+        let escaped = range.search.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
+        let sql = format!(
+            "SELECT id, body FROM entities WHERE type = $1 AND space = $2 AND lower(slug) LIKE $4 ESCAPE '!' \
+             AND {condition} LIMIT $5"
+        );
+        let cells = [T::TYPE, range.space, after, &format!("%{escaped}%")].map(Cell::from);
+        self.select(&sql, &[&cells[..], &[(range.limit as i64).into()]].concat())
+    }
+
+    /// Reads in a few queries what [`Self::get`] would in one each. The IDs must be of this type.
+    pub(crate) fn load_ids<'i, T: Fields>(&mut self, ids: impl IntoIterator<Item = &'i str>) -> Result<()> {
+        let known = &self.table::<T>().by_id;
+        let lacking: BTreeSet<_> = ids.into_iter().filter(|id| !id.is_empty() && !known.contains_key(*id)).collect();
+        let keys = Vec::from_iter(lacking.into_iter().map(Cell::from));
+        let rows = self.connection.rows_in("SELECT id, body FROM entities WHERE id IN", &keys)?;
+        self.table::<T>().load(rows)
+    }
+
+    /// Those that have one of `keys` in any of `columns`, in order of Space and slug.
+    pub(crate) fn having<T: Fields>(&mut self, columns: &[Column], keys: &BTreeSet<&str>) -> Result<Vec<Entity<T>>> {
+        let cells = Vec::from_iter(keys.iter().copied().map(Cell::from));
+        for column in columns {
+            let name = ["belongs_to", "refers_to"][*column as usize];
+            let sql = format!("SELECT id, body FROM entities WHERE {name} <> '' AND {name} IN");
+            let rows = self.connection.rows_in(&sql, &cells)?;
+            self.table::<T>().load(rows)?;
+        }
+        let table = self.table::<T>();
+        let has_key = |it: &&Entity<T>| columns.iter().any(|column| keys.contains(it.keys()[*column as usize]));
+        Ok(table.ids.values().map(|id| &table.by_id[id]).filter(has_key).cloned().collect())
+    }
+}
