@@ -141,7 +141,7 @@ def time_uploads(served: Served, text: str, runs: int) -> bool:
         for pairs in times.values():
             pairs.append((served.upload(f"t{run}", own, local), served.upload(f"t{run}", own)))
     print("| Upload | Local, SQLite | Server, PostgreSQL | Ratio |\n|---|---|---|---|")
-    ratios = []
+    ratios: list[float] = []
     for name, pairs in times.items():
         local_time, remote_time = map(statistics.median, zip(*pairs, strict=True))
         ratios.append(remote_time / local_time)
