@@ -1,5 +1,17 @@
 //! `forelook serve`, as a real process on loopback.
 
+mod access;
+mod api;
+mod browser;
+mod contexts;
+mod http;
+mod pulls;
+mod registry;
+mod replicas;
+mod roles;
+mod tokens;
+mod user;
+
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
