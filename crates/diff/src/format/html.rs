@@ -41,10 +41,10 @@ pub fn write(view: &View, style: &Style) -> String {
         "sections": Value::from_iter(view.sections.iter().map(|it| section(view, it))),
         "footer": strings(view.footer()),
     };
-    page(&data)
+    page("", &data)
 }
 
-/// The same page for named pairs of texts, of which the first or the second may be empty.
+/// The same page, made to go in a frame, for named pairs of texts of which the first or the second may be empty.
 pub fn texts_page(headline: &str, section: &str, texts: &[(String, [&str; 2])]) -> String {
     let change = |(name, [old, new]): &(String, [&str; 2])| {
         let status = if old.is_empty() {
@@ -58,30 +58,34 @@ pub fn texts_page(headline: &str, section: &str, texts: &[(String, [&str; 2])]) 
         let none = Value::from_iter([]);
         object! { "kind": "Unit", "name": name.as_str(), "status": status, "notes": none.clone(), "summary": none, "hunks": hunks(&old, &new) }
     };
-    let (changes, none) =
-        (Value::from_iter(texts.iter().filter(|(_, [old, new])| old != new).map(change)), Value::from_iter([]));
-    let is_empty = changes.items().is_empty();
-    let section = object! { "name": section, "status": "changed", "scope": "", "reason": "", "remarks": none.clone(), "changes": changes };
-    page(&object! {
-        "title": "",
-        "headline": if is_empty { "The data is the same" } else { headline },
-        "contextLines": Style::default().context_lines as i64,
-        "alerts": none.clone(),
-        "versions": none.clone(),
-        "sections": Value::from_iter((!is_empty).then_some(section)),
-        "footer": none,
-    })
+    let (same, changed): (Vec<_>, Vec<_>) = texts.iter().partition(|(_, [old, new])| old == new);
+    let class = if changed.len() < 2 { "framed short" } else { "framed" };
+    let remarks = strings(same.iter().map(|(name, _)| format!("The data of {name} is the same.")));
+    let (changes, none) = (Value::from_iter(changed.into_iter().map(change)), Value::from_iter([]));
+    let section = object! { "name": section, "status": "changed", "scope": "", "reason": "", "remarks": remarks, "changes": changes };
+    page(
+        class,
+        &object! {
+            "title": "",
+            "headline": headline,
+            "contextLines": Style::default().context_lines as i64,
+            "alerts": none.clone(),
+            "versions": none.clone(),
+            "sections": Value::from_iter([section]),
+            "footer": none,
+        },
+    )
 }
 
-fn page(data: &Value) -> String {
+fn page(class: &str, data: &Value) -> String {
     let digest = |text: &str| format!("'sha256-{}'", BASE64.encode(Sha256::digest(text)));
     let policy = format!("default-src 'none'; style-src {}; script-src {}", digest(STYLE), digest(SCRIPT));
     // The data goes in last, so that nothing in it is taken for a slot.
-    PAGE.replacen("{{policy}}", &policy, 1).replacen("{{style}}", STYLE, 1).replacen("{{script}}", SCRIPT, 1).replacen(
-        "{{data}}",
-        &to_safe_string(data, json::Format::COMPACT),
-        1,
-    )
+    PAGE.replacen("{{class}}", class, 1)
+        .replacen("{{policy}}", &policy, 1)
+        .replacen("{{style}}", STYLE, 1)
+        .replacen("{{script}}", SCRIPT, 1)
+        .replacen("{{data}}", &to_safe_string(data, json::Format::COMPACT), 1)
 }
 
 fn section(view: &View, section: &Section) -> Value {

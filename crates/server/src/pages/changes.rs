@@ -55,25 +55,41 @@ struct Revert {
     has_guards: bool,
 }
 
+fn some_of(slugs: &[&str]) -> String {
+    match slugs {
+        [first, _, _, _, ..] => format!("{first} and others"),
+        few => few.join(", "),
+    }
+}
+
 pub async fn change_set(visit: Visit) -> Reply {
+    change_set_page(&visit, None).await
+}
+
+/// With why a revert was refused, if one was.
+async fn change_set_page(visit: &Visit, refusal: Option<&Failure>) -> Reply {
     let (found, Asked { space, after, done, .. }) = (visit.changes().await?, &visit.asked);
     let has_moved = |it: &&ChangedUnit| it.unit.head_revision_num != it.after.revision_num;
     let moved = Vec::from_iter(found.units.iter().filter(has_moved).map(|it| it.unit.slug.as_str()));
+    let has_conflicts = |it: &&ChangedUnit| !it.unit.state.conflicts.is_empty();
+    let conflicted = Vec::from_iter(found.units.iter().filter(has_conflicts).map(|it| it.unit.slug.as_str()));
     let facts = Facts(vec![
         ("Description", Cell::text(&found.change_set.description)),
         ("By", Cell::text(found.units.first().map_or("", |it| &it.after.user))),
         ("When", Cell::time(&found.change_set.created_at)),
         ("State", Cell::text(&found.change_set.state)),
-        ("Changed since", Cell::text(moved.join(", "))),
+        ("Changed since", Cell::text(some_of(&moved))),
+        ("In conflict", Cell::link(some_of(&conflicted), path(&["space", space, "conflicts"])).class("badge danger")),
     ]);
-    let page = visit.page(&found.change_set.slug).under("space", space).with_any(Notice::of_done(done)).with(facts);
+    let page = visit.page(&found.change_set.slug).under("space", space);
+    let page = page.with_any(refusal.map(Notice::of_failure).or(Notice::of_done(done))).with(facts);
     if found.units.is_empty() {
         return Ok(page.with(Table::new(&[], [], "It has no writes.")).finish());
     }
     let has_guards = !found.next.is_empty() || found.units.iter().any(|it| !it.unit.state.guards.is_empty());
-    let page = page.with_any(visit.form_key().map(|key| Revert { key, has_guards }));
+    let page = page.with_any(visit.form_key().filter(|_| done != "Revert").map(|key| Revert { key, has_guards }));
     let frame = Frame { src: format!("{}/frame{}", visit.change_set_path(), query(&[("after", after)])) };
-    Ok(page.with(frame).with(Pager::new(&visit.asked, &found.next)).finish())
+    Ok(page.with(Pager::new(&visit.asked, &found.next)).with(frame).finish())
 }
 
 pub async fn frame(visit: Visit) -> Reply {
@@ -114,7 +130,10 @@ pub async fn revert(visit: Visit, Form(fields): Form<RevertFields>) -> Reply {
         options: WriteOptions { clearance, ..WriteOptions::default() },
         ..UpdateUnits::default()
     };
-    visit.run(update).await?;
+    if let Err(refusal) = visit.run(update).await {
+        // The form stays, to be sent again with its box ticked or with a clearance.
+        return Ok((refusal.status(), change_set_page(&visit, Some(&refusal)).await?).into_response());
+    }
     Ok(Redirect::to(&format!("{}?done=Revert", visit.change_set_path())).into_response())
 }
 

@@ -12,6 +12,14 @@ use super::{Asked, Form, Reply, Visit, path, unit_path};
 
 const UNITS_PER_PAGE: usize = 25;
 
+/// Whose conflicts a page lists.
+#[derive(Clone, Copy, Debug, serde::Deserialize)]
+enum Scope {
+    Store,
+    Space,
+    Unit,
+}
+
 #[derive(Template)]
 #[template(path = "conflict.html")]
 struct Conflict<'c> {
@@ -23,8 +31,7 @@ struct Conflict<'c> {
     /// Each under what it is.
     values: [(&'static str, String); 3],
     key: Option<String>,
-    /// The Space whose page this is, if it is one's.
-    back: &'c str,
+    back: Scope,
 }
 
 fn shown(value: &Value) -> String {
@@ -36,9 +43,14 @@ fn shown(value: &Value) -> String {
 }
 
 pub async fn list(visit: Visit) -> Reply {
-    let Asked { space, after, done, .. } = &visit.asked;
-    let found = visit.run(OpenConflicts { space: space.clone(), after: after.clone(), limit: UNITS_PER_PAGE }).await?;
-    let mut page = visit.space_page("Conflicts").await?.with_any(Notice::of_done(done));
+    let Asked { space, unit, after, done, .. } = &visit.asked;
+    let open = OpenConflicts { space: space.clone(), unit: unit.clone(), after: after.clone(), limit: UNITS_PER_PAGE };
+    let found = visit.run(open).await?;
+    let (back, page) = match unit.is_empty() {
+        true => (if space.is_empty() { Scope::Store } else { Scope::Space }, visit.space_page("Conflicts").await?),
+        false => (Scope::Unit, visit.unit_page("Conflicts")),
+    };
+    let mut page = page.with_any(Notice::of_done(done));
     for unit in &found.items {
         for (position, conflict) in unit.conflicts.iter().enumerate() {
             let ConflictView { reason, guard, resource, path, base, local, withheld, origin, .. } = conflict;
@@ -52,14 +64,14 @@ pub async fn list(visit: Visit) -> Reply {
                 name: Cell::link(format!("{}/{}", unit.space, unit.slug), unit_path(&unit.space, &unit.slug)),
                 position,
                 place: visible(format!("{resource} {path}").trim()),
-                reason: format!("{reason} {guard}"),
+                reason: visible(format!("{reason} {guard}").trim()),
                 values: [
                     ("Before", shown(base)),
                     ("Now: Dismiss keeps it", shown(local)),
                     (withheld_as, shown(withheld)),
                 ],
                 key: visit.form_key(),
-                back: space,
+                back,
             });
         }
     }
@@ -75,15 +87,19 @@ pub struct Fields {
     head: u64,
     position: usize,
     resolution: Resolution,
-    back: String,
+    back: Scope,
 }
 
 pub async fn settle(visit: Visit, Form(fields): Form<Fields>) -> Reply {
     let Fields { space, unit, head, position, resolution, back } = fields;
+    let back = match back {
+        Scope::Store => String::new(),
+        Scope::Space => path(&["space", &space]),
+        Scope::Unit => unit_path(&space, &unit),
+    };
     let selection = Selection { space, units: vec![unit], expected_head: head.to_string(), ..Selection::default() };
     visit
         .run(Conflicts { selection, position: Some(position), resolution: Some(resolution), ..Conflicts::default() })
         .await?;
-    let back = if back.is_empty() { String::new() } else { path(&["space", &back]) };
     Ok(Redirect::to(&format!("{back}/conflicts?done={resolution:?}")).into_response())
 }

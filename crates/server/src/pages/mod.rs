@@ -49,13 +49,15 @@ pub fn router() -> Router<Arc<App>> {
         .route("/space/{space}/unit/{unit}", get(units::data))
         .route("/space/{space}/unit/{unit}/history", get(units::history))
         .route("/space/{space}/unit/{unit}/blame", get(units::blame))
+        .route("/space/{space}/unit/{unit}/conflicts", get(conflicts::list))
         .route("/space/{space}/unit/{unit}/diff", get(units::diff))
         .route("/space/{space}/unit/{unit}/diff/frame", get(units::frame))
 }
 
 pub fn error_page(failure: &Failure, caller: Option<&Caller>) -> Response {
     let title = failure.status().canonical_reason().unwrap_or_default();
-    Page::new(caller, title).with(parts::Notice { class: "danger", text: &failure.0.message }).finish()
+    let home = parts::Cell::link("Go to the Components", "/".into());
+    Page::new(caller, title).with(parts::Notice::of_failure(failure)).with(home).finish()
 }
 
 /// All that a page's path and query may say.

@@ -5,6 +5,7 @@ use forelook_store::model::Labels;
 use serde_json::Value;
 
 use super::query;
+use crate::failure::Failure;
 
 /// With an escape in place of each character that would hide text or change its direction.
 pub fn visible(text: &str) -> String {
@@ -100,7 +101,11 @@ pub struct Notice<'n> {
     pub text: &'n str,
 }
 
-impl Notice<'static> {
+impl<'n> Notice<'n> {
+    pub fn of_failure(failure: &'n Failure) -> Self {
+        Self { class: "danger", text: &failure.0.message }
+    }
+
     /// The query only chooses the text, so that a link cannot put words on the page.
     pub fn of_done(done: &str) -> Option<Self> {
         let text = match done {

@@ -68,7 +68,7 @@ pub(super) async fn sign_in(State(app): Shared, headers: HeaderMap, Form(fields)
     // It is tried with a read first, so that a stranger never takes the writers' lock.
     match app.pool.run(&Access::default(), Authenticate::Token(token.clone())).await.map_err(Failure) {
         Err(failure) if failure.0.kind == ErrorKind::Unauthenticated => {
-            let page = Page::new(None, "Sign in").with(Notice { class: "danger", text: &failure.0.message });
+            let page = Page::new(None, "Sign in").with(Notice::of_failure(&failure));
             return Ok((failure.status(), page.with(fields).finish()).into_response());
         }
         outcome => _ = outcome?,

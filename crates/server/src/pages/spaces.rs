@@ -59,12 +59,13 @@ pub async fn components(visit: Visit) -> Reply {
     Ok(visit.page("Components").with_any(all).with_any(nothing).with(Pager::new(&visit.asked, &found.next)).finish())
 }
 
-fn state_of(unit: &Unit) -> Cell {
+fn state_of(space: &str, unit: &Unit) -> Cell {
+    let href = unit_path(space, &unit.slug);
     match unit.state.conflicts.len() {
-        0 if unit.state.data.is_empty() => Cell::text("empty").class("badge"),
+        0 if unit.state.data.is_empty() => Cell::link("empty", href).class("badge"),
         0 => Cell::default(),
-        1 => Cell::text("1 conflict").class("badge danger"),
-        count => Cell::text(format!("{count} conflicts")).class("badge danger"),
+        1 => Cell::link("1 conflict", href + "/conflicts").class("badge danger"),
+        count => Cell::link(format!("{count} conflicts"), href + "/conflicts").class("badge danger"),
     }
 }
 
@@ -78,13 +79,14 @@ pub async fn side_by_side(visit: Visit) -> Reply {
             let (Some(unit), Some((first_space, first))) = (unit, first) else {
                 return Cell::text("–").class("muted");
             };
-            let (href, state) = (unit_path(&space.slug, slug), state_of(unit));
+            let (href, state) = (unit_path(&space.slug, slug), state_of(&space.slug, unit));
+            let diff = format!("{href}/diff{}", super::query(&[("other", first_space)]));
             match () {
-                () if !state.text.is_empty() => Cell { href, ..state },
+                () if !state.text.is_empty() => state,
                 () if unit.id == first.id => Cell::link(format!("revision {}", unit.head_revision_num), href),
                 () if unit.state.data == first.state.data => Cell::link("same", href).class("muted"),
-                () => Cell::link("differs", href + "/diff" + &super::query(&[("other", first_space)]))
-                    .class("badge changed"),
+                () if found.only_moved.contains(&unit.id) => Cell::link("same but for namespace", diff).class("muted"),
+                () => Cell::link("differs", diff).class("badge changed"),
             }
         };
         [Cell::text(slug)].into_iter().chain(all.iter().map(cell)).collect()
@@ -124,13 +126,14 @@ pub async fn units(visit: Visit) -> Reply {
         let resource = unit.state.upload.as_ref().and_then(|upload| upload.resource.split('/').nth(1));
         let kind = resource.filter(|_| unit.toolchain_type == "Kubernetes/YAML").unwrap_or(&unit.toolchain_type);
         let name = Cell::link(&unit.slug, unit_path(space, &unit.slug));
-        vec![name, Cell::text(kind), Cell::text(unit.head_revision_num), state_of(unit)]
+        vec![name, Cell::text(kind), Cell::text(unit.head_revision_num), state_of(space, unit)]
     };
     let if_empty = if search.is_empty() { "This Space has no Units." } else { "No Unit has that in its name." };
-    let table = html(Table::new(&["Unit", "Kind", "Revision", ""], found.units.iter().map(row), if_empty));
+    let table = html(Table::new(&["Unit", "Kind", "Revision", "State"], found.units.iter().map(row), if_empty));
     // Nearly everything depends on its Namespace, which would hide all other lines.
     let links = found.links.iter().filter(|(link, _)| link.reason != "reference:v1/Namespace");
-    let graph = Graph::new(space, links.map(|(link, [from, to])| [from, to, &link.reason].map(String::as_str)));
+    let links = links.map(|(link, [from, to])| [from, to, &link.reason].map(String::as_str));
+    let graph = Graph::new(space, links, &found.conflicted);
     let page = visit.space_page("Units").await?.with(UnitsAndLinks { search, table, graph });
     Ok(page.with(Pager::new(&visit.asked, &found.next)).finish())
 }

@@ -9,10 +9,11 @@ use super::parts::{Cell, Facts, Frame, Notice, Pager, Table, text};
 use super::{Asked, Reply, Visit, path, query, unit_path};
 use crate::failure::Failure;
 
-const TABS: [(&str, &str); 4] = [("Data", ""), ("History", "/history"), ("Blame", "/blame"), ("Diff", "/diff")];
+const TABS: [(&str, &str); 5] =
+    [("Data", ""), ("History", "/history"), ("Blame", "/blame"), ("Diff", "/diff"), ("Conflicts", "/conflicts")];
 
 impl Visit {
-    fn unit_page(&self, tab: &str) -> Page {
+    pub(super) fn unit_page(&self, tab: &str) -> Page {
         let Asked { space, unit, .. } = &self.asked;
         self.page(unit).under("space", space).tabs(&unit_path(space, unit), &TABS, tab)
     }
@@ -35,6 +36,10 @@ fn lines(rows: impl IntoIterator<Item = Vec<Cell>>) -> Table {
     Table { class: "lines", ..Table::new(&[], rows, "It is empty.") }
 }
 
+fn line((line, number): (&str, usize)) -> Vec<Cell> {
+    vec![Cell::text(number).class("number"), Cell::text(line)]
+}
+
 pub async fn data(visit: Visit) -> Reply {
     let Asked { space, unit, revision, .. } = &visit.asked;
     let head = visit.run(Get { space: space.clone(), reference: unit.clone(), ..Get::default() }).await?;
@@ -51,9 +56,8 @@ pub async fn data(visit: Visit) -> Reply {
         ("File", Cell::of(&head["Upload"]["File"])),
         ("Clone of", Cell::link(upstream, unit_path(space, upstream))),
         ("Guards", Cell::text(guards.join(", "))),
-        ("Conflicts", Cell::link(conflicts.join(", "), path(&["space", space, "conflicts"])).class("badge danger")),
+        ("Conflicts", Cell::link(conflicts.join(", "), unit_path(space, unit) + "/conflicts").class("badge danger")),
     ]);
-    let line = |(line, number): (&str, usize)| vec![Cell::text(number).class("muted"), Cell::text(line)];
     Ok(visit.unit_page("Data").with(facts).with(lines(data.data.lines().zip(1..).map(line))).finish())
 }
 
@@ -64,7 +68,11 @@ pub async fn history(visit: Visit) -> Reply {
     let row = |revision: &Value| {
         let number = &revision["RevisionNum"];
         let change_set = path(&["space", space, "changeset", text(revision, "ChangeSetID")]);
-        let is_own = |tag: &&Value| tag.as_str().is_some_and(|tag| !tag.ends_with("-start") && !tag.ends_with("-end"));
+        let is_own = |tag: &&Value| {
+            let tag = tag.as_str().unwrap_or_default();
+            let stem = tag.strip_suffix("-start").or(tag.strip_suffix("-end"));
+            stem.is_none_or(|stem| found.items.iter().all(|it| text(it, "ChangeSet") != stem))
+        };
         let tags = revision["Tags"].as_array().into_iter().flatten().filter(is_own).cloned().collect();
         vec![
             Cell::link(number, format!("{own}?revision={number}")),
@@ -87,7 +95,7 @@ pub async fn history(visit: Visit) -> Reply {
 pub async fn blame(visit: Visit) -> Reply {
     let Asked { space, unit, .. } = &visit.asked;
     let (all, mut last) = (visit.run(Blame { space: space.clone(), unit: unit.clone() }).await?, 0);
-    let rows = all.iter().map(|it| {
+    let rows = all.iter().zip(1..).map(|(it, number): (_, usize)| {
         let href = format!("{}/diff?to={}", unit_path(space, unit), it.revision_num);
         let writer = [
             Cell::link(format!("revision {}", it.revision_num), href),
@@ -98,7 +106,7 @@ pub async fn blame(visit: Visit) -> Reply {
         writer
             .map(|cell| if is_new { cell } else { Cell::default() })
             .into_iter()
-            .chain([Cell::text(&it.line)])
+            .chain(line((&it.line, number)))
             .collect()
     });
     Ok(visit.unit_page("Blame").with(lines(rows)).finish())
@@ -118,7 +126,7 @@ pub async fn diff(visit: Visit) -> Reply {
     Ok(match visit.sides().await {
         // The form stays, to be corrected.
         Err(failure) => {
-            let page = page.with(Notice { class: "danger", text: &failure.0.message }).finish();
+            let page = page.with(Notice::of_failure(&failure)).finish();
             axum::response::IntoResponse::into_response((failure.status(), page))
         }
         Ok(_) => {
@@ -130,6 +138,9 @@ pub async fn diff(visit: Visit) -> Reply {
 
 pub async fn frame(visit: Visit) -> Reply {
     let [(other, old), (space, new)] = visit.sides().await?;
-    let headline = format!("{other}, revision {} → {space}, revision {}", old.revision_num, new.revision_num);
+    let headline = match (old.revision_num, new.revision_num) {
+        (from, to) if other == space => format!("Revision {from} → {to}"),
+        (from, to) => format!("{other}, revision {from} → {space}, revision {to}"),
+    };
     Ok(diff_frame(&headline, space, &[(new.slug.clone(), [&old.data, &new.data])]))
 }

@@ -68,6 +68,8 @@ pub struct Variants {
     pub spaces: Vec<Space>,
     /// By slug, the Unit of each Space.
     pub units: Vec<(String, Vec<Option<Unit>>)>,
+    /// The IDs of those that differ from the first of their slug only in that each names its own Space's namespace.
+    pub only_moved: BTreeSet<String>,
     pub next: String,
 }
 
@@ -87,8 +89,38 @@ impl Command for SideBySide {
             }
         }
         let mut units = Vec::from_iter(rows);
-        Ok(Variants { next: cut(&mut units, UNITS_PER_PAGE, |(slug, _)| slug), component, spaces, units })
+        let next = cut(&mut units, UNITS_PER_PAGE, |(slug, _)| slug);
+        let mut pairs = Vec::new();
+        for (_, row) in &units {
+            let mut all =
+                row.iter().zip(&spaces).filter_map(|(unit, it)| Some((unit.as_ref()?, it.labels.get("Namespace"))));
+            let Some((first, Some(from))) = all.next() else { continue };
+            let moved = all.filter_map(|(unit, to)| Some([(first, from), (unit, to.filter(|to| *to != from)?)]));
+            pairs.extend(moved.filter(|[_, (unit, _)]| unit.state.data != first.state.data));
+        }
+        session.load_texts(pairs.iter().flatten().map(|(unit, _)| &unit.state.data))?;
+        let mut only_moved = BTreeSet::new();
+        for [(first, from), (unit, to)] in pairs {
+            if is_only_moved([&session.text(&first.state.data)?, &session.text(&unit.state.data)?], [from, to]) {
+                only_moved.insert(unit.id.clone());
+            }
+        }
+        Ok(Variants { next, component, spaces, units, only_moved })
     }
+}
+
+fn is_only_moved([old, new]: [&str; 2], [from, to]: [&str; 2]) -> bool {
+    let is_alike = |(old, new): (&str, &str)| {
+        let sides = old.split_once("namespace:").zip(new.split_once("namespace:"));
+        old == new
+            || sides
+                .is_some_and(|(old, new)| old.0 == new.0 && unquoted(old.1).replacen(from, to, 1) == unquoted(new.1))
+    };
+    old.lines().count() == new.lines().count() && old.lines().zip(new.lines()).all(is_alike)
+}
+
+fn unquoted(text: &str) -> &str {
+    text.trim_matches([' ', '"', '\''])
 }
 
 /// The other Spaces of a Space's Component.
@@ -118,6 +150,8 @@ pub struct Units {
     /// Those that lead from the Units, but not to their originals. Each has the two slugs, the second with its Space
     /// if that is another.
     pub links: Vec<(Link, [String; 2])>,
+    /// Those of the Links' slugs whose Units have conflicts.
+    pub conflicted: BTreeSet<String>,
     pub next: String,
 }
 
@@ -131,12 +165,20 @@ impl Command for SearchUnits {
         let mut links: Vec<Link> = session.having(&[Column::BelongsTo], &units.iter().map(|it| &*it.id).collect())?;
         links.retain(|link| link.update_type != UpdateType::UpgradeUnit);
         session.load_ids::<UnitFields>(links.iter().map(|link| &*link.to))?;
+        let mut conflicted = BTreeSet::new();
         let named = |link: Link| {
             let ends =
                 [session.slug_of::<UnitFields>(&link.from, space)?, session.slug_of::<UnitFields>(&link.to, space)?];
+            for (id, slug) in [&link.from, &link.to].into_iter().zip(&ends) {
+                let unit: Unit = session.get(id)?;
+                if !unit.state.conflicts.is_empty() && session.may_see(&unit)? {
+                    conflicted.insert(slug.clone());
+                }
+            }
             Ok((link, ends))
         };
-        Ok(Units { links: links.into_iter().map(named).collect::<Result<_>>()?, units, next })
+        let links = links.into_iter().map(named).collect::<Result<_>>()?;
+        Ok(Units { units, links, conflicted, next })
     }
 }
 
@@ -197,6 +239,8 @@ record! {
     pub struct OpenConflicts {
         /// With none, those of every Space.
         pub space: String,
+        /// Only this Unit of the Space, by slug.
+        pub unit: String,
         /// The `Next` of the page before.
         pub after: String,
         /// Up to 1,000, and by default 100.
@@ -225,16 +269,19 @@ impl Command for OpenConflicts {
         let sql = "SELECT id, body FROM entities WHERE refers_to <> '' AND refers_to = $1 AND $2 IN ('', space) \
                    AND (id || '') > $3 ORDER BY (id || '') LIMIT $4";
         let (mut units, mut after) = (Vec::<Unit>::new(), self.after.clone());
-        loop {
+        if !self.unit.is_empty() {
+            units.extend(
+                Some(session.named::<UnitFields>(&space, &self.unit)?).filter(|it| !it.state.conflicts.is_empty()),
+            );
+        }
+        let mut is_last = !self.unit.is_empty();
+        while !is_last && units.len() <= limit {
             let cells = [HAS_CONFLICTS.into(), space.as_str().into(), after.into(), (limit as i64 + 1).into()];
             let chunk: Vec<Unit> = session.select(sql, &cells)?;
-            let is_last = chunk.len() <= limit;
+            is_last = chunk.len() <= limit;
             after = chunk.last().map(|unit| unit.id.clone()).unwrap_or_default();
             for unit in chunk {
                 units.extend(session.may_see(&unit)?.then_some(unit));
-            }
-            if is_last || units.len() > limit {
-                break;
             }
         }
         let next = cut(&mut units, limit, |unit| &unit.id);
@@ -250,5 +297,20 @@ impl Command for OpenConflicts {
             Ok(ConflictedUnit { space, head_revision_num: unit.head_revision_num, slug: unit.slug, conflicts })
         };
         Ok(ConflictPage { items: units.into_iter().map(item).collect::<Result<_>>()?, next })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_move_changes_nothing_but_the_namespace() {
+        let is_moved = |old, new| is_only_moved([old, new], ["shop", "prod"]);
+        assert!(is_moved("name: shop\nnamespace: \"shop\"", "name: shop\nnamespace: prod"));
+        assert!(is_moved("metadata: {name: shop, namespace: shop}", "metadata: {name: shop, namespace: prod}"));
+        assert!(!is_moved("name: shop", "name: prod"));
+        assert!(!is_moved("namespace: shop", "namespace: other"));
+        assert!(!is_moved("namespace: shop", "namespace: prod\nreplicas: 2"));
     }
 }
