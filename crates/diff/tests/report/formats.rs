@@ -185,6 +185,6 @@ fn the_page_works_in_a_browser() {
     for (name, report) in [("pull-request", pull_request()), ("hostile", hostile(HOSTILE)), ("huge", huge())] {
         std::fs::write(pages.join(format!("{name}.html")), report.text(Format::Html)).unwrap();
     }
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("page/browser.test.js");
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/browser/report.test.js");
     assert!(std::process::Command::new("node").arg(script).env("PAGES", pages).status().unwrap().success());
 }
