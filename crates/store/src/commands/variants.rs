@@ -68,7 +68,7 @@ impl Command for CreateVariant {
         space.release_target = session.found_or_made::<TargetFields>(&space, &self.target, &mut Vec::new())?;
         session.save(&mut space);
         // An owner that it inherits is no one's choice.
-        session.touched_owners.clear();
+        session.touched_owners.retain(|owner| owner != upstream.label("Owner"));
         let mut writer = Writer::new(session, &space.id, "CloneUnit", &self.options)?;
         writer.describe(format!("Clone from {}", upstream.slug));
         let actions = writer.take_from_upstream(&space, "")?;
