@@ -99,15 +99,13 @@ impl Command for Upload {
     }
 
     fn run(&self, session: &mut Session) -> Result<UploadReport> {
-        let source_name = if self.source_name.is_empty() { &self.component } else { &self.source_name };
-        let mut report = UploadReport {
-            dry_run: self.dry_run,
-            source_name: source_name.clone(),
-            source_digest: self.digest.clone(),
-            ..UploadReport::default()
-        };
+        let mut report =
+            UploadReport { dry_run: self.dry_run, source_digest: self.digest.clone(), ..UploadReport::default() };
         let mut space = self.space(session, &mut report)?;
+        let source_name =
+            &if self.source_name.is_empty() { space.label("Component") } else { &self.source_name }.to_owned();
         crate::names::check_slug("the source name", source_name)?;
+        report.source_name.clone_from(source_name);
         let namespace = space.label("Namespace").to_owned();
         let bundle = self.split(&namespace)?;
         report.skipped_secrets =
