@@ -4,6 +4,7 @@ use std::any::Any;
 use std::sync::{Arc, LazyLock};
 
 use axum::body::Bytes;
+use axum::extract::rejection::RawPathParamsRejection;
 use axum::extract::{RawPathParams, Request, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
@@ -47,7 +48,7 @@ async fn handle<C: Endpoint>(
     entity_type: Option<EntityType>,
     State(app): Shared,
     Extension(caller): Extension<Caller>,
-    path: RawPathParams,
+    path: Result<RawPathParams, RawPathParamsRejection>,
     request: Request,
 ) -> Result<Response, Failure> {
     let query = request.uri().query().unwrap_or_default().to_owned();
@@ -59,7 +60,7 @@ async fn handle<C: Endpoint>(
         let body = limits::read_body(request, app.settings.max_body_bytes).await?;
         blocking(move || from_body(&body)).await?
     } else {
-        let fields = url::form_urlencoded::Serializer::new(query).extend_pairs(&path).finish();
+        let fields = url::form_urlencoded::Serializer::new(query).extend_pairs(&path.map_err(malformed)?).finish();
         strictly(serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(fields.as_bytes())))?
     };
     entity_type.into_iter().for_each(|it| command.set_entity_type(it));

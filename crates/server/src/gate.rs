@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, CACHE_CONTROL, HOST, ORIGIN, X_CONTENT_TYPE_OPTIONS};
-use axum::http::{HeaderMap, HeaderName, HeaderValue, Method};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use base64::Engine;
@@ -31,14 +31,20 @@ pub fn header(headers: &HeaderMap, name: impl axum::http::header::AsHeaderName) 
 }
 
 pub async fn admit(State(app): Shared, mut request: Request, next: Next) -> Response {
-    let (area, uri, is_read) = (Area::of(request.uri()), request.uri().clone(), request.method() == Method::GET);
+    let (area, uri, method) = (Area::of(request.uri()), request.uri().clone(), request.method().clone());
     let peer = request.extensions().get::<SocketAddr>().map(|peer| peer.ip().to_string()).unwrap_or_default();
-    let (caller, mut reply) = match identify(&app, area, &uri, request.method(), request.headers(), &peer).await {
+    let (caller, mut reply) = match identify(&app, area, &uri, &method, request.headers(), &peer).await {
+        Ok(caller) if area == Area::Registry && !method.is_safe() => {
+            let refusal = "the registry is read-only; `forelook release publish` makes a Release";
+            (caller, Failure::new(ErrorKind::Forbidden, refusal).into_response())
+        }
         Ok(caller) => {
             caller.iter().for_each(|caller| _ = request.extensions_mut().insert(caller.clone()));
             (caller, next.run(request).await)
         }
-        Err(failure) if area == Area::Pages && is_read && failure.0.kind == ErrorKind::Unauthenticated => {
+        Err(failure)
+            if area == Area::Pages && method == Method::GET && failure.0.kind == ErrorKind::Unauthenticated =>
+        {
             (None, sign_in::redirect(&uri))
         }
         Err(failure) => (None, failure.into_response()),
@@ -46,6 +52,9 @@ pub async fn admit(State(app): Shared, mut request: Request, next: Next) -> Resp
     if let Some(failure) = reply.extensions_mut().remove::<Failure>() {
         reply = failure.reply(area, caller.as_ref());
         reply.extensions_mut().insert(failure);
+    } else if reply.status() == StatusCode::METHOD_NOT_ALLOWED {
+        let failure = Failure::new(ErrorKind::Invalid, format!("{} does not take {method}", uri.path()));
+        reply = (reply.status(), failure.reply(area, caller.as_ref())).into_response();
     }
     let headers = [(X_CONTENT_TYPE_OPTIONS, "nosniff"), (CACHE_CONTROL, "no-store")];
     reply.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));

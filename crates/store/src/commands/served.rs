@@ -27,7 +27,11 @@ impl Command for FindRelease {
                 let found = all.find(|release| release.digest == digest || release.layer_digest == digest);
                 found.ok_or_else(|| not_found(format!("no Release of {} has {digest}", space.slug)))
             }
-            number => session.release(&space.id, number),
+            number if number.parse::<u32>().is_ok() => session.release(&space.id, number),
+            // An ID could be that of another Space's Release.
+            tag => {
+                Err(not_found(format!("{} has no tag {tag}; its tags are Releases' numbers, and latest", space.slug)))
+            }
         }
     }
 }
