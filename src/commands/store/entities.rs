@@ -19,6 +19,7 @@ pub enum Reads {
     /// Show one
     Get {
         /// Its slug, space/slug or ID
+        #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
         name: String,
         #[command(flatten)]
         space: InSpace,
@@ -265,6 +266,7 @@ pub enum LinkCommand {
     /// Remove one; the values that it filled in stay
     Delete {
         /// Its slug, space/slug or ID
+        #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
         name: String,
         #[command(flatten)]
         space: InSpace,

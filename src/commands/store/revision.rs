@@ -23,6 +23,7 @@ pub enum Command {
     /// List a Unit's revisions, newest first
     List {
         /// The Unit, as slug, space/slug or ID
+        #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
         unit: String,
         #[command(flatten)]
         space: InSpace,
@@ -38,6 +39,7 @@ pub enum Command {
 #[derive(clap::Args)]
 pub struct One {
     /// The Unit, as slug, space/slug or ID
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
     unit: String,
     /// Its number, or any other name that `unit update --restore` takes
     #[arg(allow_negative_numbers = true)]

@@ -28,6 +28,7 @@ pub enum Command {
     /// End a token and its sign-ins at once
     Revoke {
         /// Its name
+        #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
         name: String,
     },
     /// Show what the token in use may do

@@ -61,6 +61,7 @@ pub struct PromoteArgs {
 #[derive(clap::Args)]
 pub struct Diff {
     /// The Space, by slug
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
     space: String,
     /// Another Space, a Tag, Release:NUMBER, ChangeSet:SLUG or Before:ChangeSet:SLUG
     from: String,

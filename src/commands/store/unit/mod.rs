@@ -46,6 +46,7 @@ pub enum Command {
 #[derive(clap::Args)]
 pub struct One {
     /// The Unit, as slug, space/slug or ID
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
     unit: String,
     #[command(flatten)]
     space: InSpace,
