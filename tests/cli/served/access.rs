@@ -113,7 +113,7 @@ read GET /space/{space}/unit/{unit}/conflicts
 read GET /space/{space}/unit/{unit}/blame
 read GET /space/{space}/unit/{unit}/diff
 read GET /space/{space}/unit/{unit}/diff/frame
-write POST /conflicts space=$Clone&unit=vault&head=4&position=0&resolution=Apply&back=
+write POST /conflicts space=$Clone&unit=vault&head=4&position=0&resolution=Apply&back=Store
 write POST /space/{space}/changeset/{change_set} takes_later_changes=true
 any POST /sign-out";
 
@@ -227,47 +227,60 @@ fn is_page(line: &str) -> bool {
     ![" /api/", " /v2/", " /metrics"].iter().any(|start| line.contains(start))
 }
 
-/// Sends each request as everyone who may not write it, and last as an admin.
+/// The status that a caller must get, or `None` if the request would be a write of its own.
+fn expected(takes: &str, who: &str, line: &str) -> Option<u16> {
+    let is_form = is_page(line) && line.starts_with("POST");
+    match (takes, who) {
+        ("open", _) => Some(200),
+        (_, "nobody" | "forger") => Some(if is_page(line) && !is_form { 303 } else { 401 }),
+        ("write", "writer") => None,
+        (_, "admin") | ("any", _) | ("read", "reader" | "writer") => Some(if is_form { 303 } else { 200 }),
+        _ => Some(403),
+    }
+}
+
+/// Sends each request as everyone who may not write it, and then as an admin, which shows that it is valid.
 fn walk(table: &str) {
     let (mut sent, mut refused) = (0, 0);
     for is_by_id in [false, true] {
         let (served, names) = stocked(is_by_id);
-        let (full, empty) = (Callers::of(served), Callers::of(Served::start(&[])));
-        let hidden = full.served.get("/api/unit?Space=vault-base").json();
-        let hidden =
-            [column(&hidden["Items"], "ID"), column(&hidden["Items"], "SpaceID"), vec!["vault".into()]].concat();
-        for row in rows(table) {
-            let ((line, body), takes) = (request(row, &names), row[0]);
-            let callers = if line == "POST /api/backup" { &empty } else { &full };
-            let (before, is_form) = (callers.served.contents(), is_page(&line) && line.starts_with("POST"));
-            let done = if is_form { 303 } else { 200 };
-            for who in ["nobody", "forger", "reader", "writer", "stranger", "strange-admin"] {
-                let expected = match (takes, who) {
-                    ("open", _) => done,
-                    (_, "nobody" | "forger") if is_page(&line) && !is_form => 303,
-                    (_, "nobody" | "forger") => 401,
-                    ("write", "writer") => continue,
-                    ("any", _) | ("read", "reader" | "writer") => done,
-                    _ => 403,
-                };
-                let reply = callers.send(who, &line, &body);
-                assert_eq!(reply.status, expected, "{who}: {line} {body}\n{}", reply.text());
-                assert!(expected != 303 || reply.header("location").starts_with("/sign-in"), "{who}: {line}");
-                let shown = hidden.iter().find(|it| reply.text().contains(*it));
-                assert!(matches!(who, "reader" | "writer") || shown.is_none(), "{who}: {line} shows {shown:?}");
-                (sent, refused) = (sent + 1, refused + usize::from(expected != done));
+        let units = served.get("/api/unit?Space=vault-base").json()["Items"].take();
+        let hidden = [column(&units, "ID"), column(&units, "SpaceID"), vec!["vault".into()]].concat();
+        // Only an empty store takes an import.
+        let both = [served, Served::start(&[])].map(Callers::of);
+        let contents = || both.each_ref().map(|callers| callers.served.contents());
+        let check = |row: [&str; 4], who: &str| {
+            let (line, body) = request(row, &names);
+            let status = expected(row[0], who, &line)?;
+            let reply = both[usize::from(line == "POST /api/backup")].send(who, &line, &body);
+            let text = reply.text();
+            assert_eq!(reply.status, status, "{who}: {line} {body}\n{}", text.rsplit("<main>").next().unwrap());
+            let is_sent_to_sign_in = reply.header("location").starts_with("/sign-in");
+            assert_eq!(
+                is_sent_to_sign_in,
+                status == 303 && (row[1] == "GET" || row[2] == "/sign-out"),
+                "{who}: {line}"
+            );
+            let shown = hidden.iter().find(|it| text.contains(*it));
+            assert!(matches!(who, "reader" | "writer" | "admin") || shown.is_none(), "{who}: {line} shows {shown:?}");
+            Some(status >= 400 || status == 303 && row[1] == "GET")
+        };
+        let mut before = contents();
+        for who in ["nobody", "forger", "reader", "writer", "stranger", "strange-admin"] {
+            for is_refused in rows(table).filter_map(|row| check(row, who)) {
+                (sent, refused) = (sent + 1, refused + usize::from(is_refused));
             }
-            assert!(callers.served.contents() == before, "{line} {body} has written");
-            let reply = callers.send("admin", &line, &body);
-            assert_eq!(reply.status, done, "admin: {line} {body}\n{}", reply.text());
-            let writes = matches!(takes, "write" | "admin") && !line.starts_with("GET");
-            assert_eq!(callers.served.contents() != before, writes, "admin: {line} {body}");
+            assert!(contents() == before, "{who} has written");
+        }
+        for row in rows(table) {
+            check(row, "admin");
+            if matches!(row[0], "write" | "admin") && row[1] != "GET" {
+                let earlier = std::mem::replace(&mut before, contents());
+                assert!(earlier != before, "{row:?} writes nothing");
+            }
         }
     }
-    println!(
-        "{} requests, sent {sent} times by others than the admin, and refused {refused} times",
-        rows(table).count()
-    );
+    println!("{} requests, sent {sent} times by others than the admin, {refused} refusals", rows(table).count());
 }
 
 #[test]
