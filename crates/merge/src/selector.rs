@@ -10,6 +10,8 @@ use crate::place::{child, descendant, has_keys, key_text, position, scalar_text}
 use crate::schema::Shape;
 use crate::{Change, Error};
 
+const MAX_STEPS: usize = 100;
+
 /// Names places in a document, as `spec.containers.?name=app.env.*.value` or `spec.containers[app].args[0]` do.
 /// A dot in a key is `~1`, or the key is quoted: `labels["example.com/tier"]`.
 #[derive(Clone, Debug)]
@@ -51,6 +53,9 @@ impl FromStr for Selector {
         while !rest.is_empty() {
             let (part, after) = Part::first_of(rest).ok_or_else(invalid)?;
             parts.push(part);
+            if parts.len() > MAX_STEPS {
+                return Err(Error::new(format!("a path may have up to {MAX_STEPS} steps")));
+            }
             rest = match after.strip_prefix('.') {
                 Some(next) if !next.is_empty() => next,
                 None if after.is_empty() || after.starts_with('[') => after,
@@ -158,6 +163,18 @@ impl Selector {
     /// Whether the path is at or below a place that it names.
     pub fn covers(&self, path: &FieldPath, document: &Value) -> bool {
         path.0.len() >= self.parts.len() && self.leads_along(&path.0, document, None)
+    }
+
+    /// Whether, in some document, `other` would name a place at or below one that this names.
+    pub fn may_cover(&self, other: &Self) -> bool {
+        let is_word = |text: &Str| text.parse::<usize>().is_err();
+        let may_meet = |pair: (&Part, &Part)| match pair {
+            (Part::Name(a), Part::Name(b)) if is_word(a) || is_word(b) => a == b,
+            (Part::Keys(a), Part::Keys(b)) => !a.iter().any(|a| b.iter().any(|b| a.0 == b.0 && a.1 != b.1)),
+            // An item has many names: its position, its name, and its keys.
+            _ => true,
+        };
+        self.depth() <= other.depth() && self.parts.iter().zip(&other.parts).all(may_meet)
     }
 
     /// How many steps it has.

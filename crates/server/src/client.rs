@@ -19,6 +19,8 @@ const RATE_TRIES: usize = 30;
 /// A larger body waits for the server's word, so that a refusal is heard and not only a closed connection.
 const EAGER_BODY_BYTES: usize = 256 << 10;
 
+const MAX_TARGET_BYTES: usize = 60_000;
+
 pub struct Client {
     url: Url,
     token: String,
@@ -64,6 +66,11 @@ impl Client {
 
     pub fn run<C: Endpoint>(&self, command: &C) -> Result<C::Output, Error> {
         let (target, body) = encode(command).map_err(invalid)?;
+        if target.len() > MAX_TARGET_BYTES {
+            return Err(invalid(format!(
+                "the filter and the names are over the limit of {MAX_TARGET_BYTES} bytes in a URL"
+            )));
+        }
         let lost = |cause: &dyn std::fmt::Display, is_sent: bool| {
             let doubt = if is_sent && command.writes() { "; the write may or may not have been made" } else { "" };
             Error::new(ErrorKind::Unavailable, format!("no answer from {}: {cause}{doubt}", self.url))

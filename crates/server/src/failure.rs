@@ -12,7 +12,8 @@ use crate::{api, pages};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Area {
     Api,
-    Registry,
+    /// With its code for what is not there.
+    Registry(&'static str),
     Pages,
 }
 
@@ -20,7 +21,11 @@ impl Area {
     pub fn of(uri: &Uri) -> Self {
         match uri.path().split('/').nth(1) {
             Some("api" | "metrics") => Self::Api,
-            Some("v2") => Self::Registry,
+            Some("v2") => Self::Registry(match uri.path().split('/').nth(4) {
+                Some("manifests") => "MANIFEST_UNKNOWN",
+                Some("blobs") => "BLOB_UNKNOWN",
+                _ => "NAME_UNKNOWN",
+            }),
             _ => Self::Pages,
         }
     }
@@ -65,12 +70,14 @@ impl Failure {
         let Error { kind, message } = &self.0;
         let mut reply = match area {
             Area::Api => api::json(json!(self.0).to_string()),
-            Area::Registry => api::json(json!({"errors": [{"code": oci_code(*kind), "message": message}]}).to_string()),
+            Area::Registry(unknown) => {
+                api::json(json!({"errors": [{"code": oci_code(*kind, unknown), "message": message}]}).to_string())
+            }
             Area::Pages => pages::error_page(self, caller),
         };
         *reply.status_mut() = self.status();
         let header = match (kind, area) {
-            (ErrorKind::Unauthenticated, Area::Registry) => Some((WWW_AUTHENTICATE, r#"Basic realm="forelook""#)),
+            (ErrorKind::Unauthenticated, Area::Registry(_)) => Some((WWW_AUTHENTICATE, r#"Basic realm="forelook""#)),
             (ErrorKind::Unauthenticated, _) => Some((WWW_AUTHENTICATE, "Bearer")),
             (ErrorKind::TooMany | ErrorKind::Unavailable, _) => Some((RETRY_AFTER, "1")),
             _ => None,
@@ -80,11 +87,11 @@ impl Failure {
     }
 }
 
-fn oci_code(kind: ErrorKind) -> &'static str {
+fn oci_code(kind: ErrorKind, unknown: &str) -> &str {
     match kind {
         ErrorKind::Unauthenticated => "UNAUTHORIZED",
         ErrorKind::Forbidden => "DENIED",
-        ErrorKind::NotFound => "MANIFEST_UNKNOWN",
+        ErrorKind::NotFound => unknown,
         ErrorKind::TooMany => "TOOMANYREQUESTS",
         _ => "UNSUPPORTED",
     }

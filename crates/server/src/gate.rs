@@ -34,7 +34,7 @@ pub async fn admit(State(app): Shared, mut request: Request, next: Next) -> Resp
     let (area, uri, method) = (Area::of(request.uri()), request.uri().clone(), request.method().clone());
     let peer = request.extensions().get::<SocketAddr>().map(|peer| peer.ip().to_string()).unwrap_or_default();
     let (caller, mut reply) = match identify(&app, area, &uri, &method, request.headers(), &peer).await {
-        Ok(caller) if area == Area::Registry && !method.is_safe() => {
+        Ok(caller) if matches!(area, Area::Registry(_)) && !method.is_safe() => {
             let refusal = "the registry is read-only; `forelook release publish` makes a Release";
             (caller, Failure::new(ErrorKind::Forbidden, refusal).into_response())
         }
@@ -84,7 +84,7 @@ async fn identify(
         Some(credential) => {
             let (Authenticate::Token(secret) | Authenticate::SignIn(secret)) = &credential;
             let secret = secret.clone();
-            app.pool.run(&Access::default(), credential).await.map(|access| Caller { access, secret }).map_err(Failure)
+            app.pool.look_up(credential).await.map(|access| Caller { access, secret }).map_err(Failure)
         }
     };
     // Strangers have a rate of their own, so that one behind the same proxy cannot lock a user out.
@@ -98,7 +98,7 @@ fn credential(area: Area, headers: &HeaderMap) -> Option<Authenticate> {
         Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
             Some(Authenticate::Token(token.trim().into()))
         }
-        Some((scheme, login)) if scheme.eq_ignore_ascii_case("basic") && area == Area::Registry => {
+        Some((scheme, login)) if scheme.eq_ignore_ascii_case("basic") && matches!(area, Area::Registry(_)) => {
             let login = String::from_utf8(BASE64.decode(login.trim()).ok()?).ok()?;
             Some(Authenticate::Token(login.split_once(':')?.1.into()))
         }

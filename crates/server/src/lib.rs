@@ -26,8 +26,8 @@ use axum::routing::get;
 use axum::{Router, middleware};
 pub use client::Client;
 pub use endpoint::Endpoint;
+use forelook_store::Location;
 use forelook_store::commands::WhoAmI;
-use forelook_store::{Access, Location};
 pub use listen::{Server, Tls};
 
 /// A probe must get its answer even from a database that has gone silent.
@@ -71,7 +71,7 @@ fn router(app: Arc<App>) -> Router {
 }
 
 async fn readiness(State(app): Shared) -> (StatusCode, &'static str) {
-    match tokio::time::timeout(READY_TIMEOUT, app.pool.run(&Access::default(), WhoAmI {})).await {
+    match tokio::time::timeout(READY_TIMEOUT, app.pool.look_up(WhoAmI {})).await {
         Ok(Ok(_)) => (StatusCode::OK, "ok\n"),
         _ => (StatusCode::SERVICE_UNAVAILABLE, "the store's database does not answer\n"),
     }

@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use axum::Extension;
 use axum::extract::{MatchedPath, Request, State};
+use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
@@ -32,7 +33,12 @@ struct Times {
     within: [u64; BUCKETS.len()],
 }
 
-pub async fn record(State(app): Shared, request: Request, next: Next) -> Response {
+/// In a task of its own, since a write goes on when its client hangs up, and must still be logged.
+pub async fn record(app: Shared, request: Request, next: Next) -> Response {
+    tokio::spawn(answer(app, request, next)).await.unwrap_or_else(|_| StatusCode::SERVICE_UNAVAILABLE.into_response())
+}
+
+async fn answer(State(app): Shared, request: Request, next: Next) -> Response {
     let (start, path, extensions) = (Instant::now(), request.uri().path().to_owned(), request.extensions());
     let method = METHODS.into_iter().find(|it| *it == request.method()).unwrap_or("other");
     let route = extensions.get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
@@ -46,7 +52,8 @@ pub async fn record(State(app): Shared, request: Request, next: Next) -> Respons
         "peer": peer,
         "user": reply.extensions().get::<Caller>().map(|caller| &caller.access.user),
         "method": method,
-        "path": path,
+        // Someone may give a token's secret in place of its name.
+        "path": if path.starts_with("/api/token/") { &route } else { &path },
         "status": status,
         "ms": (seconds * 1e4).round() / 10.0,
         "error": error,

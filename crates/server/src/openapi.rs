@@ -33,6 +33,7 @@ impl Visitor for Description {
         if has_body(&C::METHOD) {
             fields["additionalProperties"] = false.into();
             operation["requestBody"] = content("A field that is absent is empty, zero or false", fields);
+            operation["requestBody"]["required"] = true.into();
         } else {
             let parameter = |(name, schema): (&String, &Value)| {
                 let is_in_path = path.contains(&format!("{{{name}}}"));

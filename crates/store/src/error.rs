@@ -66,9 +66,9 @@ impl From<sqlx::Error> for Error {
             let message = format!("the store's database fails: {error}");
             return if is_lost { unavailable(message) } else { storage(message) };
         };
-        // PostgreSQL's codes for a lost connection, too many, a standby, a timeout, and a shutdown or a start.
+        // PostgreSQL's codes for a lost connection, too many, a standby, timeouts, and a shutdown or a start.
         let is_passing =
-            |code: &str| ["08", "53300", "25006", "25P03", "55P03", "57P"].iter().any(|it| code.starts_with(it));
+            |code: &str| ["08", "53300", "25006", "25P03", "55P03", "57"].iter().any(|it| code.starts_with(it));
         let kind = if reply.code().is_some_and(|code| is_passing(&code)) { unavailable } else { storage };
         kind(format!("the store's database fails: {}", reply.message()))
     }

@@ -2,10 +2,14 @@
 
 use std::cmp::Ordering;
 
-use regex::Regex;
+use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
 use crate::error::{Result, invalid};
+
+const MAX_BYTES: usize = 16 << 10;
+const MAX_COMPARISONS: usize = 32;
+const MAX_COMPILED_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Filter(Vec<Comparison>);
@@ -52,6 +56,10 @@ fn literal(token: &Token) -> Result<String> {
     }
 }
 
+fn pattern(text: &str) -> Result<Test> {
+    RegexBuilder::new(text).size_limit(MAX_COMPILED_BYTES).build().map(Test::Pattern).map_err(invalid)
+}
+
 fn is_word(token: &Token, wanted: &str) -> bool {
     matches!(token, Token::Word(word) if word.eq_ignore_ascii_case(wanted))
 }
@@ -65,7 +73,7 @@ impl Comparison {
         let [Token::Word(operator), operands @ ..] = &rest[usize::from(is_negated)..] else { return Err(malformed()) };
         let like = |flags: &str, pattern: String| {
             let pattern = regex::escape(&pattern).replace('%', ".*").replace('_', ".");
-            Regex::new(&format!("(?s{flags})^{pattern}$")).map(Test::Pattern).map_err(invalid)
+            self::pattern(&format!("(?s{flags})^{pattern}$"))
         };
         let test = match (operator.to_uppercase().as_str(), operands) {
             ("IN", [open, items @ .., close]) if is_word(open, "(") && is_word(close, ")") => {
@@ -78,7 +86,7 @@ impl Comparison {
             (">=", [value]) => Test::Order(&[Greater, Equal], literal(value)?),
             ("LIKE", [value]) => like("", literal(value)?)?,
             ("ILIKE", [value]) => like("i", literal(value)?)?,
-            ("~" | "!~", [value]) => Test::Pattern(Regex::new(&literal(value)?).map_err(invalid)?),
+            ("~" | "!~", [value]) => pattern(&literal(value)?)?,
             _ => return Err(malformed()),
         };
         Ok(Self { field: field.clone(), test, is_negated: is_negated != operator.starts_with('!') })
@@ -115,7 +123,11 @@ impl Filter {
         if text.trim().is_empty() {
             return Ok(Self::default());
         }
-        let all = tokens(text).and_then(|all| all.split(|it| is_word(it, "AND")).map(Comparison::parse).collect());
+        let too_long = || invalid(format!("the limit is {MAX_COMPARISONS} comparisons and {MAX_BYTES} bytes"));
+        let all = if text.len() > MAX_BYTES { Err(too_long()) } else { tokens(text) }.and_then(|all| {
+            let each = all.split(|it| is_word(it, "AND"));
+            if each.clone().count() > MAX_COMPARISONS { Err(too_long()) } else { each.map(Comparison::parse).collect() }
+        });
         all.map(Self).map_err(|error| error.about("--where"))
     }
 
@@ -146,6 +158,17 @@ mod tests {
         true_ones.split('|').for_each(|text| assert!(passes(text).unwrap(), "{text}"));
         let false_ones = "Slug LIKE 'IT%'|Number < 9|Labels.none = 'x'|Number = 10 AND Slug = 'AND'|Slug LIKE 'it.s%'";
         false_ones.split('|').for_each(|text| assert!(!passes(text).unwrap(), "{text}"));
+    }
+
+    #[test]
+    fn a_filter_that_would_cost_too_much_is_refused() {
+        for text in [
+            ["Number > 1"; 33].join(" AND "),
+            r"Slug ~ '\w{150}'".into(),
+            format!("Slug = '{}'", "a".repeat(MAX_BYTES)),
+        ] {
+            assert!(passes(&text).unwrap_err().message.contains("limit"));
+        }
     }
 
     #[test]

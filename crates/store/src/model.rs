@@ -271,8 +271,13 @@ pub(crate) fn place_of(resource: &str, steps: &[PathStep]) -> Place {
 
 pub(crate) fn to_json(value: &forelook_yaml::Value) -> serde_json::Value {
     let text = forelook_yaml::json::to_string(value, forelook_yaml::json::Format::COMPACT);
-    // Only nesting past serde's limit fails, and then the text still shows the value.
-    serde_json::from_str(&text).unwrap_or(text.into())
+    // Past serde's limit on nesting, less room for a reply around it, the text still shows the value.
+    if is_deeper(value, 100) { text.into() } else { serde_json::from_str(&text).unwrap_or(text.into()) }
+}
+
+fn is_deeper(value: &forelook_yaml::Value, levels: usize) -> bool {
+    let mut children = value.items().iter().chain(value.entries().iter().map(|(_, child)| child));
+    children.any(|child| levels == 0 || is_deeper(child, levels - 1))
 }
 
 /// The SHA-256 of a text, by which it is stored.

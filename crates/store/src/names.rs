@@ -5,6 +5,7 @@ use crate::model::{Entity, Fields, Labels, Space};
 use crate::sql::Session;
 
 const MAX_LABEL_LENGTH: usize = 128;
+const MAX_DESCRIPTION_BYTES: usize = 4096;
 const MAX_ANNOTATION_LENGTH: usize = 1024;
 
 /// The label and the annotations that mirror a Unit's [`Upload`](crate::model::Upload).
@@ -38,6 +39,13 @@ fn check_entries(entries: &Labels, longest: usize) -> Result<()> {
         }
     }
     Ok(())
+}
+
+pub fn check_description(text: &str) -> Result<()> {
+    match text.len() > MAX_DESCRIPTION_BYTES || text.contains('\0') {
+        true => Err(invalid(format!("a description may have up to {MAX_DESCRIPTION_BYTES} bytes, and no NUL"))),
+        false => Ok(()),
+    }
 }
 
 pub fn check_labels(labels: &Labels) -> Result<()> {

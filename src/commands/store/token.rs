@@ -80,6 +80,10 @@ pub fn run(command: Command, Setting { store, format }: &Setting) -> anyhow::Res
             format.print_table(&rows, &COLUMNS)
         }
         Command::Revoke { name } => {
+            anyhow::ensure!(
+                !name.starts_with("flk_"),
+                "give the token's name, which `token whoami` shows, and not its secret"
+            );
             format.print(&store.run(&RevokeToken { name })?, |token| vec![format!("Revoked {}", token.access.user)])
         }
         Command::Whoami => format.print_record(&serde_json::to_value(store.run(&WhoAmI {})?)?),

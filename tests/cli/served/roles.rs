@@ -36,10 +36,12 @@ fn only_a_listed_owner_is_set_or_removed() {
     }
     let (token, labels) = (served.token("cy --role write"), json!({"Owner": "finance"}));
     let (upload, clone) = (upload_of("new", ["web"], 1), json!({"Name": "prod", "Upstream": "shop-base"}));
-    for (line, mut body) in [("POST /api/upload", upload), ("POST /api/variant", clone)] {
+    for (line, mut body, refusal) in [
+        ("POST /api/upload", upload, "400 Invalid: Owner cannot be among the WellKnownLabels of an upload"),
+        ("POST /api/variant", clone, "403 Forbidden: the token cy may not set or remove the owner finance"),
+    ] {
         body["WellKnownLabels"] = labels.clone();
-        let refusal = served.ask_as(&token, line, &body.to_string()).error();
-        assert_eq!(refusal, "403 Forbidden: the token cy may not set or remove the owner finance", "{line}");
+        assert_eq!(served.ask_as(&token, line, &body.to_string()).error(), refusal);
     }
     user.ok("variant upload --component shop web.yaml db.yaml --owner retail
         variant upload --component bank web.yaml db.yaml --owner finance");

@@ -347,3 +347,14 @@ fn a_revert_takes_back_what_a_document_did_to_its_entity() {
     scene.revert(&scene.upload(&[SHELF, &target("bad")], ""));
     assert_eq!(scene.rows("target list", &["URL"]), ["oci://registry.example/good"]);
 }
+
+#[test]
+fn a_guard_cannot_be_overridden_ahead_of_time() {
+    let (scene, containers) =
+        (Scene::with(&[SHELF]), "unit set-guard lib-base/shelf --guard '*:*:spec.template.spec.containers");
+    scene.ok(&format!("{containers}.*.image=team=desk'"));
+    for item in [".1", ".?name=other", "[other]"] {
+        scene.refuses(&format!("{containers}{item}.image=team=yard'"), "it takes --clearance team=desk");
+    }
+    scene.ok(&format!("{containers}.*.env=team=yard'"));
+}

@@ -87,3 +87,35 @@ fn a_secret_does_not_get_in_as_settings() {
     let scene = Scene::new();
     scene.refuses(scene.bundle(&["items: [{apiVersion: v1, kind: Secret, data: {a: YQ==}}]\n"]), "has a Secret inside");
 }
+
+#[test]
+fn what_would_keep_other_writers_waiting_is_refused() {
+    let scene = Scene::with(&[SHELF]);
+    scene
+        .refuses(&format!("function set --space lib-base set-string-path '*' {} x", ["a"; 101].join(".")), "100 steps");
+    scene.refuses(
+        &format!("{} --space-pattern 'template:a{{{{range until 9}}}}{{{{end}}}}'", scene.bundle(&[SHELF])),
+        "no loop",
+    );
+    scene.refuses("function set --space lib-base --if-head 9 set-replicas 1", "has moved from revision 9 to 2");
+}
+
+#[test]
+fn a_backup_whose_records_do_not_fit_together_is_refused() {
+    let scene = Scene::with(&[SHELF]);
+    scene.ok("release publish lib-base");
+    let backup = scene.ok("store export");
+    let (header, records) =
+        backup.split_once("Records: ").map(|(head, rest)| (head, rest.split("---\n").skip(1))).unwrap();
+    let without = |kind: &str| Vec::from_iter(records.clone().filter(|it| !it.starts_with(kind)).map(String::from));
+    let twice = records.clone().chain(records.clone().take(1)).map(String::from).collect();
+    let huge = records.clone().map(|it| it.replace(" ReleaseNum: 1", " ReleaseNum: 999999999999")).collect();
+    let lacking = "lacks a record";
+    for (records, message) in
+        [(without("Mark:"), lacking), (without("Space:"), lacking), (twice, "twice"), (huge, "out of range")]
+    {
+        let other = Scene::new();
+        other.write("backup", &format!("{header}Records: {}\n---\n{}", records.len(), records.join("---\n")));
+        other.refuses("store import backup", message);
+    }
+}

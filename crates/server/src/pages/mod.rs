@@ -17,7 +17,7 @@ use axum::http::request::Parts;
 use axum::response::Response;
 use axum::routing::{get, post};
 use forelook_store::model::Digest;
-use forelook_store::{Command, ErrorKind, Role};
+use forelook_store::{ErrorKind, Role};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -103,7 +103,7 @@ impl FromRequestParts<Arc<App>> for Visit {
 }
 
 impl Visit {
-    async fn run<C: Command<Output: Send + 'static> + Send + 'static>(&self, command: C) -> Result<C::Output, Failure> {
+    async fn run<C: crate::pool::Job>(&self, command: C) -> Result<C::Output, Failure> {
         Ok(self.app.pool.run(&self.caller.access, command).await?)
     }
 

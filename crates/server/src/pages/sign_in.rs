@@ -66,7 +66,7 @@ pub async fn show(Query(fields): Query<Fields>) -> Response {
 pub(super) async fn sign_in(State(app): Shared, headers: HeaderMap, Form(fields): Form<Fields>) -> Reply {
     let token = fields.token.trim().to_owned();
     // It is tried with a read first, so that a stranger never takes the writers' lock.
-    match app.pool.run(&Access::default(), Authenticate::Token(token.clone())).await.map_err(Failure) {
+    match app.pool.look_up(Authenticate::Token(token.clone())).await.map_err(Failure) {
         Err(failure) if failure.0.kind == ErrorKind::Unauthenticated => {
             let page = Page::new(None, "Sign in").with(Notice::of_failure(&failure));
             return Ok((failure.status(), page.with(fields).finish()).into_response());

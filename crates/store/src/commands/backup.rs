@@ -63,6 +63,14 @@ struct Ledger {
     needed_texts: BTreeSet<Digest>,
     revisions: BTreeSet<(String, i64)>,
     heads: Vec<(String, i64)>,
+    ids: BTreeSet<String>,
+    needed_ids: BTreeSet<String>,
+    names: BTreeSet<[String; 3]>,
+    /// The Tags that mark anything.
+    marking: BTreeSet<String>,
+    /// How many records there are, which no count in them can exceed.
+    records: usize,
+    release_tags: BTreeSet<String>,
 }
 
 impl Ledger {
@@ -73,10 +81,37 @@ impl Ledger {
         self.needed_texts.extend(all.chain([&state.data]).filter(|it| !it.is_empty()).cloned());
     }
 
+    fn enter(&mut self, kind: &str, entity: &Value) -> Result<()> {
+        let records = self.records;
+        let text = |key: &str| entity[key].as_str().unwrap_or_default().to_owned();
+        if !self.ids.insert(text("ID")) || !self.names.insert([kind.into(), text("SpaceID"), text("Slug")]) {
+            return Err(invalid(format!("the {kind} {} is there twice", text("Slug"))));
+        }
+        let is_within = |key: &str, least: i64, most: usize| {
+            entity.get(key).is_none_or(|it| it.as_i64().is_some_and(|it| (least..=most as i64).contains(&it)))
+        };
+        let numbers = [
+            ("HeadRevisionNum", 1, records),
+            ("ReleaseNum", 1, records),
+            ("LastReleaseNum", 0, records),
+            ("Version", 0, u32::MAX as usize),
+        ];
+        if let Some((key, ..)) = numbers.into_iter().find(|(key, least, most)| !is_within(key, *least, *most)) {
+            return Err(invalid(format!("its {key} is out of range")));
+        }
+        let named = entity.as_object().into_iter().flatten().filter(|(key, _)| key.ends_with("ID"));
+        self.needed_ids.extend(named.filter_map(|(_, id)| id.as_str()).filter(|id| !id.is_empty()).map(String::from));
+        self.release_tags.extend((kind == "Release").then(|| text("TagID")));
+        Ok(())
+    }
+
     fn is_whole(&self) -> bool {
         let has_all =
             |(unit, head): &(String, i64)| (1..=*head).all(|number| self.revisions.contains(&(unit.clone(), number)));
-        self.needed_texts.is_subset(&self.texts) && self.heads.iter().all(has_all)
+        self.needed_texts.is_subset(&self.texts)
+            && self.needed_ids.is_subset(&self.ids)
+            && self.release_tags.is_subset(&self.marking)
+            && self.heads.iter().all(has_all)
     }
 }
 
@@ -105,7 +140,7 @@ impl Command for Import {
             }
             _ => return Err(invalid("it is no output of `forelook store export`")),
         }
-        let mut ledger = Ledger::default();
+        let mut ledger = Ledger { records: documents.len(), ..Ledger::default() };
         for document in &documents[1..] {
             let at = |error: crate::Error| {
                 invalid(format!("line {}: {error}", forelook_yaml::position(&self.backup, document.offset).line))
@@ -114,7 +149,7 @@ impl Command for Import {
             stage(session, kind, to_json(record), &mut ledger).map_err(at)?;
         }
         if !ledger.is_whole() {
-            return Err(invalid("it lacks a revision or a text that its Units have"));
+            return Err(invalid("it lacks a record that another one names"));
         }
         Ok(documents.len() - 1)
     }
@@ -128,6 +163,7 @@ fn stage(session: &mut Session, kind: &str, record: Value, ledger: &mut Ledger) 
     let text = |key: &str| record[key].as_str().ok_or_else(|| invalid(format!("it lacks {key}")));
     match (kind, EntityType::named(kind)) {
         (_, Some(entity_type)) => {
+            ledger.enter(kind, &record)?;
             if entity_type == EntityType::Unit {
                 ledger.heads.push((text("ID")?.into(), record["HeadRevisionNum"].as_i64().unwrap_or(1)));
             }
@@ -141,6 +177,7 @@ fn stage(session: &mut Session, kind: &str, record: Value, ledger: &mut Ledger) 
         }
         ("Mark", _) => {
             let number = record["RevisionNum"].as_i64().ok_or_else(|| invalid("it lacks RevisionNum"))?;
+            ledger.marking.insert(text("TagID")?.into());
             session.mark(text("TagID")?, [(text("UnitID")?.into(), number)]);
         }
         ("Text", _) => {

@@ -56,9 +56,12 @@ impl Command for SetGuards {
         let (space, mut state) = (unit.space.clone(), unit.state.clone());
         let mut writer = Writer::new(session, &space, "SetGuards", &self.options)?;
         for new in added.iter().filter(|guard| !state.guards.contains(guard)).chain(&removed) {
-            // A nearer guard with the same key overrides the one above, so that has a say too.
-            let is_at_stake =
-                |old: &&Guard| old.selector() == new.selector() || old.key == new.key && is_above(old, new, &documents);
+            // A nearer guard with the same key overrides the one above, now or after some edit, so that has a say too.
+            let may_override = |old: &Guard| {
+                let is_below = old.selector().zip(new.selector()).is_some_and(|(old, new)| old.may_cover(&new));
+                old.key == new.key && is_below
+            };
+            let is_at_stake = |old: &&Guard| old.selector() == new.selector() || may_override(old);
             if let Some(old) =
                 state.guards.iter().filter(is_at_stake).find(|old| !writer.clearance.clears(old, Origin::Edit))
             {

@@ -123,7 +123,7 @@ impl Command for Publish {
     }
 
     fn run(&self, session: &mut Session) -> Result<Published> {
-        check_labels(&self.labels)?;
+        check_labels(&self.labels).and(crate::names::check_description(&self.description))?;
         let mut space = session.space(&self.space)?;
         let destination = self.destination(session, &space)?;
         let last = (space.last_release_num > 0)

@@ -181,6 +181,7 @@ impl Save {
             EntityType::ChangeSet => {
                 let mut change_set: ChangeSet = self.entity(session, space)?;
                 change_set.description = self.description.clone().unwrap_or(change_set.fields.description.clone());
+                crate::names::check_description(&change_set.description)?;
                 if self.closes || change_set.state.is_empty() {
                     change_set.fields.state = if self.closes { "Closed" } else { "Open" }.into();
                 }

@@ -48,7 +48,8 @@ impl Selection {
     fn check_heads(&self, session: &mut Session, space: &str, units: &[Unit]) -> Result<()> {
         let expected = Moment::parse(session, space, &self.expected_head)?;
         for unit in units {
-            if let Some(number) = expected.of(session, unit)?.filter(|number| *number != unit.head_revision_num) {
+            let number = self.expected_head.parse().map_or_else(|_| expected.of(session, unit), |it| Ok(Some(it)))?;
+            if let Some(number) = number.filter(|number| *number != unit.head_revision_num) {
                 let moved = format!("{} has moved from revision {number} to {}", unit.slug, unit.head_revision_num);
                 return Err(stale(format!("{moved}, so nothing was written; `forelook unit diff` shows how")));
             }

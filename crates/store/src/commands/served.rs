@@ -2,7 +2,7 @@
 
 use forelook_source::bundle::{Image, pack};
 
-use crate::error::{Result, not_found};
+use crate::error::{Result, not_found, storage};
 use crate::model::{Release, ReleaseFields};
 use crate::sql::{Command, Session};
 
@@ -21,6 +21,7 @@ impl Command for FindRelease {
     fn run(&self, session: &mut Session) -> Result<Release> {
         let space = session.space(&self.space)?;
         match self.reference.as_str() {
+            "latest" if space.last_release_num == 0 => Err(not_found(format!("{} has no Release", space.slug))),
             "latest" => session.release(&space.id, &space.last_release_num.to_string()),
             digest if digest.contains(':') => {
                 let mut all = session.all::<ReleaseFields>(&space.id)?.into_iter();
@@ -42,6 +43,12 @@ impl Command for ReleaseImage {
     fn run(&self, session: &mut Session) -> Result<Image> {
         session.check_access(&self.0)?;
         let files = session.released_files(&self.0.space, self.0.release_num)?;
-        Ok(pack(&self.0.bundle_base_name, &Vec::from_iter(files.iter().map(|(name, text)| (name.clone(), &**text)))))
+        let image =
+            pack(&self.0.bundle_base_name, &Vec::from_iter(files.iter().map(|(name, text)| (name.clone(), &**text))));
+        // A cluster would prune whatever a wrong bundle lacks.
+        match image.digest == self.0.digest {
+            true => Ok(image),
+            false => Err(storage(format!("Release {} no longer gives the bundle that it was", self.0.release_num))),
+        }
     }
 }

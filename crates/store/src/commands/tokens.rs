@@ -116,7 +116,8 @@ impl Command for CreateToken {
         }
         let end = |seconds| {
             let end = session.now.checked_add(SignedDuration::from_secs(seconds)).ok().filter(|_| seconds > 0);
-            end.map(|end| format!("{end:.0}")).ok_or_else(|| invalid("a token's lifetime must be a second or more"))
+            end.map(|end| format!("{end:.0}"))
+                .ok_or_else(|| invalid("a token must last a second or more, and end before the year 10000"))
         };
         let token = Token {
             access: self.access.clone(),
@@ -164,7 +165,8 @@ impl Command for RevokeToken {
 
     fn run(&self, session: &mut Session) -> Result<Token> {
         session.access.require_whole_store(Role::Admin)?;
-        let missing = || not_found(format!("no token in use has the name {:?}", self.name));
+        // It is not quoted, since it may be the secret.
+        let missing = || not_found("no token in use has that name; `forelook token list` has the names");
         let (digest, token) = session.live_token(&self.name)?.ok_or_else(missing)?;
         let token = Token { revoked_at: session.now_text.clone(), ..token };
         session.save_token(digest, &token).map(|()| token)

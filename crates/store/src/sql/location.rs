@@ -21,10 +21,9 @@ impl Location {
     /// A `postgres://` URL, or else the path of a SQLite file.
     pub fn parse(text: &std::ffi::OsStr) -> std::result::Result<Self, Error> {
         match text.to_str().and_then(|text| Some((text, text.split_once("://")?.0))) {
-            Some((url, "postgres" | "postgresql")) => url
-                .parse()
+            Some((url, "postgres" | "postgresql")) => checked(url)
                 .map(Self::Postgres)
-                .map_err(|error| invalid(format!("the store's URL is not valid: {error}"))),
+                .map_err(|cause| invalid(format!("the store's URL is not valid: {cause}"))),
             Some(_) => Err(invalid("a store is a file or a postgres:// URL; for a server, see `forelook context add`")),
             None => std::path::absolute(text).map(Self::File).map_err(invalid),
         }
@@ -71,6 +70,10 @@ impl Location {
     pub(super) fn begin_migration(&self, connection: &mut Connection) -> Result<()> {
         if let Self::Postgres(_) = self {
             let lock = "DO $$ BEGIN PERFORM pg_advisory_xact_lock(hashtext('forelook')); END $$";
+            let encoding = connection.rows::<(String,)>("SELECT current_setting('server_encoding')", &[])?.pop();
+            if let Some((other,)) = encoding.filter(|(name,)| !["UTF8", "SQL_ASCII"].contains(&name.as_str())) {
+                return Err(invalid(format!("the database's encoding is {other}, and must be UTF8")));
+            }
             return connection.script(&format!("{}; {lock}", self.begin(true)));
         }
         // With a write-ahead log, readers never wait. SQLite does not wait for the lock that switching to one takes.
@@ -90,6 +93,32 @@ impl Location {
             Self::Postgres(_) => migration.replace(" TEXT ", r#" TEXT COLLATE "C" "#),
             _ => migration.into(),
         }
+    }
+}
+
+/// The driver passes over an option that it does not know, such as a misspelt demand for TLS.
+fn checked(text: &str) -> std::result::Result<url::Url, String> {
+    const OPTIONS: [&str; 12] = [
+        "application_name",
+        "dbname",
+        "host",
+        "hostaddr",
+        "options",
+        "password",
+        "port",
+        "sslcert",
+        "sslkey",
+        "sslmode",
+        "sslrootcert",
+        "user",
+    ];
+    let url = url::Url::parse(text).map_err(|error| error.to_string())?;
+    if url.fragment().is_some() || url.path().contains('@') {
+        Err("write a password's `#`, `/` and `?` as %23, %2F and %3F".into())
+    } else if url.query_pairs().any(|(key, _)| !OPTIONS.contains(&&*key)) {
+        Err(format!("its options may be {}", OPTIONS.join(", ")))
+    } else {
+        Ok(url)
     }
 }
 
@@ -120,6 +149,19 @@ impl fmt::Display for Location {
                 }
                 shown.fmt(f)
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_that_would_be_misread_is_refused_and_not_quoted() {
+        for url in ["u:#hunter2@db/a", "u:1/hunter2@db/a", "db/a?Password=hunter2", "db/a?ssl_mode=verify-full"] {
+            let error = Location::parse(format!("postgres://{url}").as_ref()).err().expect(url);
+            assert!(!error.message.contains("hunter2"));
         }
     }
 }

@@ -17,11 +17,10 @@ use crate::guards::{self, Clearance};
 use crate::model::{
     ChangeSet, ChangeSetFields, Labels, Link, Revision, State, Tag, TagFields, Unit, UnitFields, new_id, record,
 };
-use crate::names::{UPLOAD_ANNOTATIONS, UPLOAD_SOURCE, check_annotations, check_labels};
+use crate::names::{UPLOAD_ANNOTATIONS, UPLOAD_SOURCE, check_annotations, check_description, check_labels};
 use crate::sql::Session;
 
 const MAX_SUBGROUP_LENGTH: usize = 64;
-const MAX_DESCRIPTION_BYTES: usize = 4096;
 const MAX_DATA_BYTES: usize = forelook_bundle::MAX_PART_SIZE;
 
 record! {
@@ -76,9 +75,7 @@ impl<'w, 'c> Writer<'w, 'c> {
         if subgroup.len() > MAX_SUBGROUP_LENGTH || !subgroup.chars().all(|it| it.is_ascii_alphanumeric()) {
             return Err(invalid(format!("--subgroup may have up to {MAX_SUBGROUP_LENGTH} letters and digits")));
         }
-        if description.len() > MAX_DESCRIPTION_BYTES || description.contains('\0') {
-            return Err(invalid(format!("--change-desc may have up to {MAX_DESCRIPTION_BYTES} bytes, and no NUL")));
-        }
+        check_description(description)?;
         check_labels(&options.labels).and(check_annotations(&options.annotations))?;
         options.guards.iter().try_for_each(|guard| guards::parse_reason(guard).map(drop))?;
         let tag: Option<Tag> = (!options.tag.is_empty()).then(|| session.named(space, &options.tag)).transpose()?;

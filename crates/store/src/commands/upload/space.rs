@@ -6,9 +6,10 @@ use super::{Upload, UploadReport};
 use crate::commands::Action;
 use crate::error::{Result, invalid, refused};
 use crate::model::{Component, Entity, Fields, Labels, Space, SpaceFields, TagFields, TargetFields};
-use crate::names::{check_labels, check_slug};
+use crate::names::{check_annotations, check_labels, check_slug};
 use crate::sql::{Column, Session};
 
+const MAX_PATTERN_BYTES: usize = 512;
 const DEFAULT_PATTERN: &str = "template:{{.Component.Slug}}-{{.Labels.Variant}}";
 
 /// The labels of a Space that have flags of their own.
@@ -31,6 +32,19 @@ impl SpaceName<'_> {
         let pattern = if self.pattern.is_empty() { DEFAULT_PATTERN } else { self.pattern };
         let template =
             pattern.strip_prefix("template:").ok_or_else(|| invalid("--space-pattern must start with template:"))?;
+        // It runs while other writers wait.
+        let costly = || {
+            regex::Regex::new(
+                r"\{\{-?\s*(range|define|block|template)\b|[\s({|](gen[A-Z]|bcrypt|htpasswd|derivePassword)",
+            )
+        };
+        if pattern != DEFAULT_PATTERN
+            && (template.len() > MAX_PATTERN_BYTES || costly().is_ok_and(|it| it.is_match(template)))
+        {
+            return Err(invalid(format!(
+                "--space-pattern may have {MAX_PATTERN_BYTES} bytes, and no loop, definition or key generation"
+            )));
+        }
         let text = self.expand(template).map_err(|error| invalid(error).about("--space-pattern"))?;
         match text.contains(char::is_alphanumeric) {
             true => Ok(forelook_bundle::slug(&text)),
@@ -67,6 +81,11 @@ impl Upload {
         if let Some(key) = self.space_labels.keys().find(|key| WELL_KNOWN_LABELS.contains(&key.as_str())) {
             return Err(invalid(format!("--space-label cannot set {key}; use --{}", key.to_lowercase())));
         }
+        let is_own = |key: &&String| !["Environment", "Layer", "Region", "Stage", "Variant"].contains(&key.as_str());
+        if let Some(key) = self.well_known_labels.keys().find(is_own) {
+            return Err(invalid(format!("{key} cannot be among the WellKnownLabels of an upload")));
+        }
+        check_annotations(&Labels::from([("Digest".into(), self.digest.clone())]))?;
         let is_dns_label = |name: &str| {
             name.len() <= 63
                 && name.trim_matches('-') == name
