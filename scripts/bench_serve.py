@@ -116,6 +116,7 @@ class Served:
             "API: Units of every Space": "/api/unit",
             "API: Units of a Space": f"/api/unit?Space={SPACE}",
             "API: Links": f"/api/link?Space={SPACE}",
+            "API: Releases of every Space": "/api/release",
             "API: conflicts": "/api/conflict",
             "API: revisions": f"/api/unit/{conflicted}/revision?Space={SPACE}",
             "Components": "/",

@@ -66,6 +66,7 @@ fn scan<T: Fields>(session: &mut Session, scan: &mut Scan, space: &str, after: &
         let limit = scan.limit.max(DEFAULT_PAGE) + 1;
         let chunk = session.range::<T>(Range { space, order: scan.order, search: "", after: &read_to, limit })?;
         session.load_ids::<UnitFields>(chunk.iter().flat_map(|entity| entity.units()))?;
+        session.load_ids::<SpaceFields>(chunk.iter().map(|entity| &*entity.space))?;
         for entity in &chunk {
             read_to = scan.order.key(entity).into();
             if !session.may_see(entity)? {
@@ -104,7 +105,7 @@ impl List {
                     return Ok(Some(format!("{}/{key}", space.slug)));
                 }
             }
-            spaces = session.range(Range { after: &read_to, limit: SPACES_AT_ONCE, ..Range::default() })?;
+            spaces = session.spaces_with(&format!("{:?}", self.entity_type), &read_to, SPACES_AT_ONCE)?;
             if spaces.is_empty() {
                 return Ok(None);
             }
@@ -123,11 +124,14 @@ impl Command for List {
         };
         let (filter, limit) = (Filter::parse(&self.filter)?, page_size(self.limit)?);
         let state = &mut Scan { filter, order, limit, scanned: 0, items: Vec::new() };
-        let next = if self.entity_type.is_in_a_space() && matches!(self.space.as_str(), "" | "*") {
-            self.scan_every_space(session, state)?
-        } else {
-            let space = if self.entity_type.is_in_a_space() { session.space(&self.space)?.id } else { String::new() };
-            for_type!(self.entity_type, scan(session, state, &space, &self.after))?
+        let space = match self.space.as_str() {
+            _ if !self.entity_type.is_in_a_space() => String::new(),
+            "" | "*" => "*".into(),
+            space => session.space(space)?.id,
+        };
+        let next = match space == "*" && !self.newest_first {
+            true => self.scan_every_space(session, state)?,
+            false => for_type!(self.entity_type, scan(session, state, &space, &self.after))?,
         };
         Ok(Page { items: std::mem::take(&mut state.items), next: next.unwrap_or_default() })
     }

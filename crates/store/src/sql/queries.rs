@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Cell, Session};
 use crate::error::Result;
-use crate::model::{Entity, Fields};
+use crate::model::{Entity, Fields, Space};
 
 /// One of the two columns by which an entity can be found besides its ID and its slug.
 #[derive(Clone, Copy)]
@@ -31,6 +31,7 @@ impl Order {
 /// A stretch of the entities of one type in one Space.
 #[derive(Clone, Copy, Default)]
 pub struct Range<'r> {
+    /// `*` is every Space, for an order by age.
     pub space: &'r str,
     pub order: Order,
     /// A part of the slug, in any case.
@@ -55,13 +56,26 @@ impl Session<'_> {
             Order::Oldest => ("id > $3 ORDER BY id", range.after),
             Order::Newest => ("id < $3 ORDER BY id DESC", if range.after.is_empty() { "~" } else { range.after }),
         };
+        let of_type =
+            format!("FROM entities WHERE type = $1 AND {} = $2", if range.space == "*" { "'*'" } else { "space" });
+        let mut cells = Vec::from([T::TYPE, range.space, after].map(Cell::from));
+        cells.push((range.limit as i64).into());
+        if range.search.is_empty() {
+            return self.select(&format!("SELECT id, body {of_type} AND {condition} LIMIT $4"), &cells);
+        }
         let escaped = range.search.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
-        let sql = format!(
-            "SELECT id, body FROM entities WHERE type = $1 AND space = $2 AND lower(slug) LIKE $4 ESCAPE '!' \
-             AND {condition} LIMIT $5"
-        );
-        let cells = [T::TYPE, range.space, after, &format!("%{escaped}%")].map(Cell::from);
-        self.select(&sql, &[&cells[..], &[(range.limit as i64).into()]].concat())
+        cells.push(format!("%{escaped}%").into());
+        // The index alone has the slugs, so the search need not read every row.
+        let slugs = format!("SELECT slug {of_type} AND lower(slug) LIKE $5 ESCAPE '!' AND {condition} LIMIT $4");
+        self.select(&format!("SELECT id, body {of_type} AND slug IN ({slugs}) AND {condition}"), &cells)
+    }
+
+    /// The next Spaces by slug that have an entity of this type.
+    pub(crate) fn spaces_with(&mut self, entity_type: &str, after: &str, limit: usize) -> Result<Vec<Space>> {
+        let sql = "SELECT id, body FROM entities AS spaces WHERE type = 'Space' AND space = '' AND slug > $2 \
+                   AND (SELECT slug FROM entities WHERE type = $1 AND space = spaces.id ORDER BY slug LIMIT 1) IS NOT NULL \
+                   ORDER BY slug LIMIT $3";
+        self.select(sql, &[entity_type.into(), after.into(), (limit as i64).into()])
     }
 
     /// Reads in a few queries what [`Self::get`] would in one each. The IDs must be of this type.
