@@ -5,7 +5,7 @@
 
 An app is five objects, and a namespace has twenty apps. One Deployment in twenty has a new image. Then 20,000 objects
 of the same kinds are added in other namespaces, and 20,000 more in the same ones, and the plan is timed after each.
-Times are wall time, the median of --runs. Needs etcd, kube-apiserver and kubectl on the path.
+Times are wall time, the median of --runs. Needs etcd, kube-apiserver and kubectl on the path, and Linux.
 """
 
 import argparse
@@ -23,6 +23,7 @@ from local_cluster import Cluster, Json, started
 SIZES = (500, 5_000)
 FOREIGN = 20_000
 APPS_PER_NAMESPACE = 20
+IDLE_TICKS = 75  # 15% of one core for five seconds.
 MIN_RATIO = 10
 MAX_MEGABYTES = 300
 
@@ -74,7 +75,23 @@ def create(cluster: Cluster, items: list[Json]) -> None:
         sys.exit("the server refused an object")
 
 
+def busy_ticks() -> int:
+    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+    return user + nice + system
+
+
+def wait_until_idle() -> None:
+    """The server goes on working for a while after many writes, which would count against whatever is timed."""
+    for _ in range(60):
+        before = busy_ticks()
+        time.sleep(5)
+        if busy_ticks() - before < IDLE_TICKS:
+            return
+    print("the machine has not come to rest", file=sys.stderr)
+
+
 def timed(cluster: Cluster, command: list[str | Path], user: str, runs: int) -> Timing:
+    wait_until_idle()
     timings = []
     for _ in range(runs):
         with (cluster.folder / "output").open("w+") as output:
@@ -118,7 +135,6 @@ def main() -> None:
             crowded = []
             for others in ([f"other-{index}" for index in range(50)], namespaces):
                 create(cluster, apps("foreign", FOREIGN, others, has_labels=True))
-                time.sleep(5)
                 crowded.append(timed(cluster, plan, "reader", args.runs))
         changed = peer.output.count("\n+++ ")
         if (
