@@ -30,7 +30,7 @@ const MAX_NAMESPACES: usize = 4;
 const LISTED_PER_GET: usize = 4;
 /// The same for objects that the server decodes, and then leaves out for their labels.
 const SCANNED_PER_GET: usize = 16;
-/// With a longer round trip, reads by name spend their time on the network, and a list nearly always wins.
+/// Past this round trip, reads by name spend their time on the network, and cost more in proportion.
 const FAR: Duration = Duration::from_millis(15);
 
 /// An object to read.
@@ -138,9 +138,8 @@ async fn search<'a>(transport: &Transport, slots: &[&'a Slot<'a>], filter: Filte
 }
 
 /// Whether a list is likely to cost less than some reads by name. Before Kubernetes 1.31, or on an older etcd, the
-/// server decodes every object in a list's scope, whatever the selector. So this counts them, unless the server is so
-/// far away that round trips matter more. The page that brings the count has room for the objects `hoped_for`, so a
-/// namespace that holds little else takes one request.
+/// server decodes every object in a list's scope, whatever the selector. So this counts them. The page that brings the
+/// count has room for the objects `hoped_for`, so a namespace that holds little else takes one request.
 async fn is_cheaper(
     transport: &Transport,
     resource: &Resource,
@@ -148,13 +147,16 @@ async fn is_cheaper(
     gets: usize,
     hoped_for: &[&Slot<'_>],
 ) -> bool {
-    if transport.round_trip() > FAR || resource.is_secret() {
+    // A count would fetch a Secret that may be someone else's.
+    if resource.is_secret() {
         return true;
     }
     let query = Query { resource, namespace, selector: "", is_metadata_only: hoped_for.is_empty() };
     let Ok(Some(page)) = query.page(transport, first_page_size(hoped_for), "").await else { return false };
     settle(&mut by_name(hoped_for), &page, true);
-    page.remaining.unwrap_or(0) <= gets * SCANNED_PER_GET
+    // It is no yes or no, since the round trips so far may each have included a handshake.
+    let distance = transport.round_trip().div_duration_f64(FAR).max(1.0);
+    page.remaining.unwrap_or(0) as f64 <= (gets * SCANNED_PER_GET) as f64 * distance
 }
 
 /// Has a little room for objects that are not wanted, and is cheap to throw away.
