@@ -117,18 +117,26 @@ impl Comparison {
     }
 }
 
+fn comparisons(text: &str) -> Result<Vec<Comparison>> {
+    let too_long = || invalid(format!("the limit is {MAX_COMPARISONS} comparisons and {MAX_BYTES} bytes"));
+    if text.len() > MAX_BYTES {
+        return Err(too_long());
+    }
+    let tokens = tokens(text)?;
+    let each = Vec::from_iter(tokens.split(|it| is_word(it, "AND")));
+    if each.len() > MAX_COMPARISONS {
+        return Err(too_long());
+    }
+    each.into_iter().map(Comparison::parse).collect()
+}
+
 impl Filter {
     /// An empty one passes everything.
     pub fn parse(text: &str) -> Result<Self> {
         if text.trim().is_empty() {
             return Ok(Self::default());
         }
-        let too_long = || invalid(format!("the limit is {MAX_COMPARISONS} comparisons and {MAX_BYTES} bytes"));
-        let all = if text.len() > MAX_BYTES { Err(too_long()) } else { tokens(text) }.and_then(|all| {
-            let each = all.split(|it| is_word(it, "AND"));
-            if each.clone().count() > MAX_COMPARISONS { Err(too_long()) } else { each.map(Comparison::parse).collect() }
-        });
-        all.map(Self).map_err(|error| error.about("--where"))
+        comparisons(text).map(Self).map_err(|error| error.about("--where"))
     }
 
     pub fn retain<T: serde::Serialize>(&self, all: Vec<T>) -> Result<Vec<T>> {

@@ -1,7 +1,7 @@
 //! `forelook release`: a Space as a numbered OCI bundle.
 
 use anyhow::Context;
-use forelook_store::commands::{EntityType, Publish, Published, shell_word};
+use forelook_store::commands::{EntityType, Publish, Published, image_of, shell_word};
 
 use super::Setting;
 use super::entities::Reads;
@@ -77,9 +77,7 @@ pub fn run(command: Command, setting: &Setting) -> anyhow::Result<()> {
     let files = std::mem::take(&mut published.files);
     // An unchanged Release is pushed too, since the last push may have failed.
     if !published.dry_run && !published.destination.is_empty() {
-        let files = Vec::from_iter(files.iter().map(|(name, text)| (name.clone(), text.as_str())));
-        let (image, number) =
-            (forelook_source::bundle::pack(&published.bundle_base_name, &files), published.release_num);
+        let (image, number) = (image_of(&published.bundle_base_name, &files), published.release_num);
         let pushed = sources.push_bundle(&published.destination, &[&number.to_string(), "latest"], &image);
         pushed.with_context(|| {
             let (store, space, to) = (&setting.store.flag, &published.space, shell_word(&published.destination));

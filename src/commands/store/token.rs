@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use forelook_store::commands::{CreateToken, ListTokens, RevokeToken, WhoAmI};
+use forelook_store::commands::{CreateToken, ListTokens, RevokeToken, TOKEN_PREFIX, WhoAmI};
 use forelook_store::{Access, Role};
 
 use super::Setting;
@@ -81,7 +81,7 @@ pub fn run(command: Command, Setting { store, format }: &Setting) -> anyhow::Res
         }
         Command::Revoke { name } => {
             anyhow::ensure!(
-                !name.starts_with("flk_"),
+                !name.starts_with(TOKEN_PREFIX),
                 "give the token's name, which `token whoami` shows, and not its secret"
             );
             format.print(&store.run(&RevokeToken { name })?, |token| vec![format!("Revoked {}", token.access.user)])

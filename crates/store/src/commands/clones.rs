@@ -33,11 +33,11 @@ impl Writer<'_, '_> {
         for (original, number) in originals.iter().zip(numbers) {
             let (mut unit, action) = match clones.remove(&original.id) {
                 Some(clone) => (clone, None),
-                None if self.session.data_at(original, number)?.is_empty() => continue,
+                None if self.session.state_at(original, number)?.data.is_empty() => continue,
                 None => self.clone_of(original, number, space, &mut handmade)?,
             };
             if action.is_some() && unit.state.guards.is_empty() {
-                let mut guards = self.state_at(original, number)?.guards;
+                let mut guards = self.session.state_at(original, number)?.guards;
                 guards.retain(|guard| guard.key != OVERRIDE);
                 guarded.extend((!guards.is_empty()).then(|| (unit.id.clone(), guards)));
             }
@@ -126,14 +126,6 @@ impl Writer<'_, '_> {
         Ok((unit, Some(action)))
     }
 
-    fn state_at(&mut self, unit: &Unit, number: i64) -> Result<State> {
-        Ok(if number == unit.head_revision_num {
-            unit.state.clone()
-        } else {
-            self.session.revision(&unit.id, number)?.state
-        })
-    }
-
     /// The IDs of the rendered ConfigMaps whose names Links keep up to date in the Unit.
     fn config_maps_of(&mut self, unit: &Unit) -> Result<Vec<String>> {
         let mut ids = Vec::new();
@@ -158,7 +150,7 @@ impl Writer<'_, '_> {
 
     /// The upstream Unit's state, in the variant's namespace and with the bare names of `config_maps`.
     fn incoming(&mut self, original: &Unit, number: i64, space: &Space, config_maps: &[String]) -> Result<State> {
-        let mut state = self.state_at(original, number)?;
+        let mut state = self.session.state_at(original, number)?;
         if !config_maps.is_empty() {
             state.data = self.with_bare_names(&state.data, config_maps)?;
         }

@@ -9,7 +9,7 @@ use super::list::{Page, page_size};
 use super::selection::Moment;
 use crate::error::Result;
 use crate::filter::Filter;
-use crate::model::{ChangeSetFields, Digest, Revision, TagFields, Unit, UnitFields, record, to_json};
+use crate::model::{ChangeSetFields, Digest, Revision, State, TagFields, Unit, UnitFields, record, to_json};
 use crate::sql::{Command, Session};
 
 record! {
@@ -111,12 +111,8 @@ impl Session<'_> {
         Moment::parse(self, &unit.space, name)?.required(self, unit)
     }
 
-    pub(super) fn data_at(&mut self, unit: &Unit, number: i64) -> Result<Digest> {
-        Ok(if number == unit.head_revision_num {
-            unit.state.data.clone()
-        } else {
-            self.revision(&unit.id, number)?.state.data
-        })
+    pub(super) fn state_at(&mut self, unit: &Unit, number: i64) -> Result<State> {
+        Ok(if number == unit.head_revision_num { unit.state.clone() } else { self.revision(&unit.id, number)?.state })
     }
 
     /// `None` if the two have the same text.
@@ -124,7 +120,7 @@ impl Session<'_> {
         let mut read = |side: Side| match side {
             None => Ok((Digest::default(), "/dev/null".to_owned())),
             Some((unit, number)) => Ok::<_, crate::Error>((
-                self.data_at(unit, number)?,
+                self.state_at(unit, number)?.data,
                 format!("{}/{}@{number}", self.space_slug(&unit.space)?, unit.slug),
             )),
         };
@@ -153,7 +149,7 @@ impl Command for Data {
     fn run(&self, session: &mut Session) -> Result<UnitData> {
         let unit = session.unit(&self.space, &self.unit)?;
         let revision_num = session.number(&unit, &self.revision)?;
-        let digest = session.data_at(&unit, revision_num)?;
+        let digest = session.state_at(&unit, revision_num)?.data;
         let data = session.text(&digest)?.to_string();
         Ok(UnitData { slug: unit.slug, toolchain_type: unit.fields.toolchain_type, revision_num, data })
     }

@@ -28,13 +28,13 @@ pub use edits::{CreateUnit, RunFunction, UnitEdit, UpdateUnits};
 pub use guards::SetGuards;
 pub use history::{Blame, BlameLine, Data, DiffSpaces, DiffUnit, FieldDiff, Revisions, UnitData, UnitDiff};
 pub use list::{List, MAX_PAGE, Page};
-pub use releases::{Bundle, Publish, Published, SpaceObjects};
+pub use releases::{Bundle, Publish, Published, SpaceObjects, image_of};
 pub use save::{DeleteLink, Mode, Patch, Save, Saved};
 pub use selection::Selection;
 pub use served::{FindRelease, ReleaseImage};
 pub use tokens::{
-    Authenticate, CreateToken, FirstToken, ListTokens, NewToken, RevokeToken, SIGN_IN_LIFETIME, SignIn, SignOut, Token,
-    WhoAmI,
+    Authenticate, CreateToken, FirstToken, ListTokens, NewToken, RevokeToken, SIGN_IN_LIFETIME, SignIn, SignOut,
+    TOKEN_PREFIX, Token, WhoAmI,
 };
 pub use upload::{Emptying, LinkReport, Upload, UploadFile, UploadReport};
 pub use variants::{CreateVariant, Promote};

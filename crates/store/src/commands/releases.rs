@@ -67,6 +67,11 @@ pub(super) fn slug_of(number: i64) -> String {
     format!("release-{number}")
 }
 
+/// The bundle of a Release's files, as it is recorded, pushed and served.
+pub fn image_of(base_name: &str, files: &BTreeMap<String, String>) -> Image {
+    forelook_source::bundle::pack(base_name, &Vec::from_iter(files.iter().map(|(name, text)| (name.clone(), &**text))))
+}
+
 /// Each Unit with one of its revisions.
 type Snapshot = Vec<(Unit, i64, State)>;
 
@@ -75,11 +80,7 @@ impl Session<'_> {
         let units = self.all::<UnitFields>(space)?;
         let numbers = Moment::parse(self, space, moment)?.snapshot(self, &units)?;
         let with_state = |(unit, number): (Unit, i64)| {
-            let state = if number == unit.head_revision_num {
-                unit.state.clone()
-            } else {
-                self.revision(&unit.id, number)?.state
-            };
+            let state = self.state_at(&unit, number)?;
             Ok((unit, number, state))
         };
         units.into_iter().zip(numbers).map(with_state).collect()
@@ -154,8 +155,7 @@ impl Command for Publish {
         ];
         let bundle_base_name = names.into_iter().flatten().find(|name| !name.is_empty()).cloned().unwrap_or_default();
         check_slug("--bundle-base-name", &bundle_base_name)?;
-        let listed = Vec::from_iter(files.iter().map(|(name, text)| (name.clone(), text.as_str())));
-        let Image { digest, mut blobs, .. } = forelook_source::bundle::pack(&bundle_base_name, &listed);
+        let Image { digest, mut blobs, .. } = image_of(&bundle_base_name, &files);
         let restored_release_num = earlier.as_ref().map_or(0, first_num);
         let is_new = last.is_none_or(|last| last.digest != digest);
         if is_new {

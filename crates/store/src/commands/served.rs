@@ -1,6 +1,6 @@
 //! Releases, as a registry serves them.
 
-use forelook_source::bundle::{Image, pack};
+use forelook_source::bundle::Image;
 
 use crate::error::{Result, not_found, storage};
 use crate::model::{Release, ReleaseFields};
@@ -43,8 +43,7 @@ impl Command for ReleaseImage {
     fn run(&self, session: &mut Session) -> Result<Image> {
         session.check_access(&self.0)?;
         let files = session.released_files(&self.0.space, self.0.release_num)?;
-        let image =
-            pack(&self.0.bundle_base_name, &Vec::from_iter(files.iter().map(|(name, text)| (name.clone(), &**text))));
+        let image = super::image_of(&self.0.bundle_base_name, &files);
         // A cluster would prune whatever a wrong bundle lacks.
         match image.digest == self.0.digest {
             true => Ok(image),

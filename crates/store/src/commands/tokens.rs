@@ -11,7 +11,7 @@ use crate::names::check_slug;
 use crate::sql::{Command, Session};
 
 /// It lets a scanner find a token that has leaked.
-const PREFIX: &str = "flk_";
+pub const TOKEN_PREFIX: &str = "flk_";
 pub const SIGN_IN_LIFETIME: SignedDuration = SignedDuration::from_hours(12);
 
 record! {
@@ -63,7 +63,7 @@ pub struct SignOut(pub String);
 
 fn new_secret() -> Result<String> {
     let bytes: [u8; 32] = ring::rand::generate(&SystemRandom::new()).map_err(|_| storage("no entropy"))?.expose();
-    Ok(bytes.iter().fold(PREFIX.into(), |text: String, byte| text + &format!("{byte:02x}")))
+    Ok(bytes.iter().fold(TOKEN_PREFIX.into(), |text: String, byte| text + &format!("{byte:02x}")))
 }
 
 fn unauthenticated(message: &str) -> Error {

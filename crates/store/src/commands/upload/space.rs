@@ -81,8 +81,9 @@ impl Upload {
         if let Some(key) = self.space_labels.keys().find(|key| WELL_KNOWN_LABELS.contains(&key.as_str())) {
             return Err(invalid(format!("--space-label cannot set {key}; use --{}", key.to_lowercase())));
         }
-        let is_own = |key: &&String| !["Environment", "Layer", "Region", "Stage", "Variant"].contains(&key.as_str());
-        if let Some(key) = self.well_known_labels.keys().find(is_own) {
+        let is_unknown =
+            |key: &&String| !["Environment", "Layer", "Region", "Stage", "Variant"].contains(&key.as_str());
+        if let Some(key) = self.well_known_labels.keys().find(is_unknown) {
             return Err(invalid(format!("{key} cannot be among the WellKnownLabels of an upload")));
         }
         check_annotations(&Labels::from([("Digest".into(), self.digest.clone())]))?;
