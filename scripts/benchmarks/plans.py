@@ -1,24 +1,21 @@
-#!/usr/bin/env python3
-"""Time `forelook plan` beside `kubectl diff --server-side`, against a real API server.
+"""Times `plan` beside `kubectl diff --server-side`, against a real API server.
 
-    scripts/bench_plan.py target/release/forelook
-
-An app is five objects, and a namespace has twenty apps. One Deployment in twenty has a new image. Then 20,000 objects
-of the same kinds are added in other namespaces, and 20,000 more in the same ones, and the plan is timed after each.
-Times are wall time, the median of --runs. Needs etcd, kube-apiserver and kubectl on the path, and Linux.
+An app is five objects, and a namespace has twenty apps.
 """
 
-import argparse
 import json
 import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import yaml
 from local_cluster import Cluster, Json, started
+
+from .measure import Bench, duration, table, times
 
 SIZES = (500, 5_000)
 FOREIGN = 20_000
@@ -34,7 +31,7 @@ class Timing(NamedTuple):
     output: str
 
 
-def app(name: str, namespace: str, tag: int, *, has_labels: bool) -> list[Json]:
+def app(name: str, namespace: str, tag: int) -> list[Json]:
     labels = {"app.kubernetes.io/name": name}
     container = {
         "name": "main",
@@ -56,14 +53,14 @@ def app(name: str, namespace: str, tag: int, *, has_labels: bool) -> list[Json]:
         ("v1", "ServiceAccount", {}),
         ("policy/v1", "PodDisruptionBudget", {"spec": {"maxUnavailable": 1, "selector": {"matchLabels": labels}}}),
     ]
-    metadata = {"name": name, "namespace": namespace, **({"labels": labels} if has_labels else {})}
+    metadata = {"name": name, "namespace": namespace, "labels": labels}
     return [{"apiVersion": version, "kind": kind, "metadata": metadata, **body} for version, kind, body in bodies]
 
 
-def apps(prefix: str, objects: int, namespaces: list[str], *, has_labels: bool, is_edited: bool = False) -> list[Json]:
+def apps(prefix: str, objects: int, namespaces: list[str], *, is_edited: bool = False) -> list[Json]:
     def one(index: int) -> list[Json]:
         tag = int(is_edited and index % 20 == 0)
-        return app(f"{prefix}-{index}", namespaces[index % len(namespaces)], tag, has_labels=has_labels)
+        return app(f"{prefix}-{index}", namespaces[index % len(namespaces)], tag)
 
     return [item for index in range(objects // 5) for item in one(index)]
 
@@ -110,48 +107,30 @@ def timed(cluster: Cluster, command: list[str | Path], user: str, runs: int) -> 
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("binary", type=lambda text: Path(text).resolve())
-    parser.add_argument("--runs", type=int, default=9, help="of forelook; kubectl gets a third as many")
-    parser.add_argument("--no-labels", action="store_true", help="leave labels off our objects, the worst case")
-    args = parser.parse_args()
-    has_labels, failures = not args.no_labels, []
-    print(
-        "| Objects | kubectl diff | plan | Ratio | Memory | Others elsewhere | Others here too |\n|---|---|---|---|---|---|---|"
-    )
-    for size in SIZES:
-        with started() as cluster:
-            namespaces = [f"team-{index}" for index in range(size // 5 // APPS_PER_NAMESPACE)]
-            create(cluster, apps("app", size, namespaces, has_labels=has_labels))
-            file, edited = (
-                cluster.folder / "all.yaml",
-                apps("app", size, namespaces, has_labels=has_labels, is_edited=True),
-            )
-            file.write_text(yaml.dump_all(json.loads(json.dumps(edited))))
-            plan: list[str | Path] = [args.binary, "plan", file]
-            peer = timed(cluster, ["kubectl", "diff", "--server-side", "-f", file], "admin", max(args.runs // 3, 1))
-            alone = timed(cluster, plan, "reader", args.runs)
-            crowded = []
-            for others in ([f"other-{index}" for index in range(50)], namespaces):
-                create(cluster, apps("foreign", FOREIGN, others, has_labels=True))
-                crowded.append(timed(cluster, plan, "reader", args.runs))
-        changed = peer.output.count("\n+++ ")
-        if (
-            f"0 to create, {changed} to change" not in alone.output
-            or any(it.output != alone.output for it in crowded)
-            or not changed
-        ):
-            sys.exit(f"kubectl finds {changed} changes, and forelook says {alone.output[-80:]!r}")
-        ratio, megabytes = peer.seconds / alone.seconds, max(it.megabytes for it in [alone, *crowded])
-        times = f"{peer.seconds:.2f} s | {alone.seconds:.3f} s | {ratio:.1f}x"
-        print(
-            f"| {size:,} | {times} | {megabytes:.0f} MB | {crowded[0].seconds:.3f} s | {crowded[1].seconds:.3f} s |",
-            flush=True,
-        )
-        failures += [size] * (ratio < MIN_RATIO or megabytes > MAX_MEGABYTES)
-    sys.exit(f"too slow or too large at {failures}" if failures else 0)
+def cells(bench: Bench, size: int) -> list[str]:
+    with started() as cluster:
+        namespaces = [f"team-{index}" for index in range(size // 5 // APPS_PER_NAMESPACE)]
+        create(cluster, apps("app", size, namespaces))
+        file = cluster.folder / "all.yaml"
+        file.write_text(yaml.dump_all(json.loads(json.dumps(apps("app", size, namespaces, is_edited=True)))))
+        plan: list[str | Path] = [bench.binary, "plan", file]
+        peer = timed(cluster, ["kubectl", "diff", "--server-side", "-f", file], "admin", 1)
+        alone = timed(cluster, plan, "reader", bench.runs)
+        crowded = []
+        for others in ([f"other-{index}" for index in range(50)], namespaces):
+            create(cluster, apps("foreign", FOREIGN, others))
+            crowded.append(timed(cluster, plan, "reader", bench.runs))
+    changed = peer.output.count("\n+++ ")
+    is_steady = all(it.output == alone.output for it in crowded)
+    if not (changed and is_steady and f"0 to create, {changed} to change" in alone.output):
+        sys.exit(f"kubectl finds {changed} changes, and forelook says {alone.output[-80:]!r}")
+    ratio, megabytes = peer.seconds / alone.seconds, max(it.megabytes for it in [alone, *crowded])
+    bench.expect(is_met=ratio >= MIN_RATIO and megabytes <= MAX_MEGABYTES, target=f"plan of {size:,} objects")
+    alone_cells = [duration(peer.seconds), duration(alone.seconds), times(ratio), f"{megabytes:.0f} MB"]
+    return [f"{size:,}", *alone_cells, *(duration(it.seconds) for it in crowded)]
 
 
-if __name__ == "__main__":
-    main()
+def section(bench: Bench) -> Iterator[str]:
+    bench.timed.append("plan")
+    headings = ["Objects", "kubectl diff", "plan", "Ratio", "Memory", "Others elsewhere", "Others here too"]
+    return table(headings, (cells(bench, size) for size in SIZES))

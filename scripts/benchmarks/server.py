@@ -1,14 +1,5 @@
-#!/usr/bin/env python3
-"""Time `forelook serve` on PostgreSQL: an upload beside a local one, and reads as the store grows.
+"""Times `serve` on PostgreSQL: an upload beside a local one, and reads as the store grows."""
 
-    scripts/bench_serve.py target/release/forelook CHARTS
-
-CHARTS gives 1,000 objects, as for bench_upload.py. Reads are timed on three stores in turn: one of those objects, one of
-a hundred Spaces of them, and one of a single Space of a hundred copies. Times are wall time, the median of --runs. Needs
-initdb and postgres on the path, and Linux.
-"""
-
-import argparse
 import json
 import os
 import re
@@ -23,8 +14,10 @@ from contextlib import ExitStack, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 
-from bench_upload import MARK, sample
 from local_cluster import free_port
+
+from .measure import Bench, duration, table, times
+from .uploads import MARK, sample
 
 MAX_UPLOAD_RATIO = 3
 MAX_READ_RATIO = 2
@@ -135,23 +128,23 @@ class Served:
         }
 
 
-def time_uploads(served: Served, text: str, runs: int) -> bool:
-    times: dict[str, list[tuple[float, float]]] = {"First": [], "Unchanged": []}
-    for run in range(runs):
+def upload_table(bench: Bench, served: Served, text: str) -> Iterator[str]:
+    timings: dict[str, list[tuple[float, float]]] = {"First": [], "Unchanged": []}
+    for run in range(bench.runs):
         own, local = text.replace(MARK, f"timed{run}"), f"--store={served.home}/local.db"
-        for pairs in times.values():
+        for pairs in timings.values():
             pairs.append((served.upload(f"t{run}", own, local), served.upload(f"t{run}", own)))
-    print("| Upload | Local, SQLite | Server, PostgreSQL | Ratio |\n|---|---|---|---|")
-    ratios: list[float] = []
-    for name, pairs in times.items():
-        local_time, remote_time = map(statistics.median, zip(*pairs, strict=True))
-        ratios.append(remote_time / local_time)
-        print(f"| {name} | {local_time * 1e3:.0f} ms | {remote_time * 1e3:.0f} ms | {ratios[-1]:.1f}x |")
-    print(f"\nThe server's peak memory: {served.peak_megabytes():.0f} MB\n", flush=True)
-    return max(ratios) <= MAX_UPLOAD_RATIO
+
+    def cells(name: str) -> list[str]:
+        local, remote = map(statistics.median, zip(*timings[name], strict=True))
+        bench.expect(is_met=remote / local <= MAX_UPLOAD_RATIO, target=f"upload through a server: {name}")
+        return [name, duration(local), duration(remote), times(remote / local)]
+
+    return table(["Upload", "Local, SQLite", "Server, PostgreSQL", "Ratio"], map(cells, timings))
 
 
-def time_reads(stores: list[Served], text: str, runs: int) -> bool:
+def read_table(bench: Bench, stores: list[Served], text: str) -> Iterator[str]:
+    """The stores become one of 1,000 Units, one of a hundred such Spaces, and one with a hundred copies in a Space."""
     _, wide, deep = stores
     for served in stores:
         served.upload("c0", text)
@@ -164,34 +157,27 @@ def time_reads(stores: list[Served], text: str, runs: int) -> bool:
     filling = [served.peak_megabytes() for served in stores]
     for served in stores:
         served.restart()
-    print("| Read | 1,000 Units | 100 Spaces of 1,000 | One Space of 100,000 |\n|---|---|---|---|")
-    ratios = []
-    for name in paths[0]:
-        rounds = [
-            [it.get(own[name])[0] for it, own in zip(stores, paths, strict=True)] for _ in range(runs * READS_PER_RUN)
-        ]
+
+    def cells(name: str) -> list[str]:
+        pairs = list(zip(stores, paths, strict=True))
+        rounds = [[it.get(own[name])[0] for it, own in pairs] for _ in range(bench.runs * READS_PER_RUN)]
         base, *others = map(statistics.median, zip(*rounds, strict=True))
-        ratios += [it / base for it in others]
-        print(f"| {name} | {base * 1e3:.1f} ms | {' | '.join(f'{it / base:.1f}x' for it in others)} |", flush=True)
+        bench.expect(is_met=max(others) / base <= MAX_READ_RATIO, target=f"server read: {name}")
+        return [name, duration(base), *(times(it / base) for it in others)]
+
+    rows = list(map(cells, paths[0]))
     reading = [served.peak_megabytes() for served in stores]
+    bench.expect(is_met=max(reading) < MAX_MEGABYTES, target="the server's memory")
     for name, peaks in {"Peak memory, reading": reading, "Peak memory, filling it": filling}.items():
-        print(f"| {name} | {' | '.join(f'{peak:.0f} MB' for peak in peaks)} |")
-    return max(ratios) <= MAX_READ_RATIO and max(reading) < MAX_MEGABYTES
+        rows.append([name, *(f"{peak:.0f} MB" for peak in peaks)])
+    return table(["Read", "1,000 Units", "100 Spaces of 1,000", "One Space of 100,000"], rows)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("binary", type=lambda text: str(Path(text).resolve()))
-    parser.add_argument("charts", type=Path)
-    parser.add_argument("--runs", type=int, default=7, help=f"of an upload; a read gets {READS_PER_RUN} times as many")
-    args = parser.parse_args()
-    text = sample(args.binary, sorted(args.charts.iterdir()))
+def section(bench: Bench) -> Iterator[str]:
+    bench.timed.append("serve")
+    text = sample(bench)
     with ExitStack() as stack:
-        uploads_pass = time_uploads(Served(args.binary, stack), text, args.runs)
+        yield from upload_table(bench, Served(bench.binary, stack), text)
+    yield ""
     with ExitStack() as stack:
-        reads_pass = time_reads([Served(args.binary, stack) for _ in range(3)], text, args.runs)
-    sys.exit(0 if uploads_pass and reads_pass else "a target is missed")
-
-
-if __name__ == "__main__":
-    main()
+        yield from read_table(bench, [Served(bench.binary, stack) for _ in range(3)], text)
