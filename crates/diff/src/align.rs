@@ -1,7 +1,7 @@
 //! Which item of an old list became which item of a new one.
 
 use std::collections::BTreeSet;
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::BuildHasher;
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -143,25 +143,7 @@ fn likeness(old: &Value, new: &Value) -> usize {
 }
 
 pub fn content_hash(value: &Value) -> u64 {
-    fn feed(value: &Value, hasher: &mut impl Hasher) {
-        (std::mem::discriminant(value), value.items().len(), value.entries().len()).hash(hasher);
-        match value {
-            Value::Null => {}
-            Value::Bool(flag) => flag.hash(hasher),
-            Value::Int(number) => number.hash(hasher),
-            Value::Uint(number) => number.hash(hasher),
-            Value::Float(number) => number.to_bits().hash(hasher),
-            Value::Str(text) | Value::Verbatim(text) => text.hash(hasher),
-            Value::List(items) => items.iter().for_each(|item| feed(item, hasher)),
-            Value::Map(map) => map.iter().for_each(|(key, entry)| {
-                key.hash(hasher);
-                feed(entry, hasher);
-            }),
-        }
-    }
-    let mut hasher = foldhash::quality::FixedState::default().build_hasher();
-    feed(value, &mut hasher);
-    hasher.finish()
+    foldhash::quality::FixedState::default().hash_one(value)
 }
 
 /// The keys of two maps in order, each with its value on either side.

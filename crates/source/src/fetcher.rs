@@ -46,7 +46,7 @@ pub struct Fetcher {
     pub helm: helm::Memory,
     pub oci: oci::Memory,
     pub aws_keys: OnceLock<Result<Option<bucket::Keys>, Error>>,
-    outcomes: OnceMap<(Target, Access), Outcome>,
+    pub outcomes: OnceMap<(Target, Access), Outcome>,
     first_successes: OnceMap<Target, Arc<Fetched>>,
     blobs: OnceMap<String, Arc<Mutex<Option<Bytes>>>>,
 }

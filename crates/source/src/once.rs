@@ -18,6 +18,10 @@ impl<K, V> Default for OnceMap<K, V> {
 }
 
 impl<K: Eq + Hash, V: Clone> OnceMap<K, V> {
+    pub fn known(&self, key: &K) -> Option<V> {
+        lock(&self.0).get(key)?.get().cloned()
+    }
+
     /// The first caller works out the value, and others with the same key wait for it.
     pub fn get(&self, key: K, work_out: impl FnOnce() -> V) -> V {
         let cell = lock(&self.0).entry(key).or_default().clone();

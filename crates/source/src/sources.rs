@@ -92,9 +92,12 @@ impl Sources {
         self.0.fetcher.fetch(request)
     }
 
-    /// Like [`fetch`](Self::fetch), but returns at once and calls back from another thread.
+    /// Like [`fetch`](Self::fetch), but returns at once. Unless the answer is known, it calls back from another thread.
     pub fn fetch_then(&self, request: Request, callback: impl FnOnce(Result<Arc<Fetched>, Error>) + Send + 'static) {
         let key = (request.target.clone(), request.access.clone());
+        if let Some(outcome) = self.0.fetcher.outcomes.known(&key) {
+            return callback(outcome);
+        }
         let mut waiting = lock(&self.0.waiting);
         let callbacks = waiting.entry(key.clone()).or_default();
         callbacks.push(Box::new(callback));

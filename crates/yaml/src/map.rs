@@ -123,6 +123,12 @@ impl PartialEq for Map {
     }
 }
 
+impl std::hash::Hash for Map {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        self.entries.hash(hasher);
+    }
+}
+
 impl std::fmt::Debug for Map {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_map().entries(self.iter().map(|(key, value)| (key, value))).finish()

@@ -1,5 +1,7 @@
 //! The value tree. Cloning is O(1): strings and subtrees are shared until written to.
 
+use std::hash::{Hash, Hasher};
+
 use ecow::{EcoString, EcoVec};
 
 use crate::Map;
@@ -115,6 +117,22 @@ impl Value {
             Self::Verbatim(_) => "a scalar",
             Self::List(_) => "a list",
             Self::Map(_) => "a map",
+        }
+    }
+}
+
+impl Hash for Value {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        std::mem::discriminant(self).hash(hasher);
+        match self {
+            Self::Null => {}
+            Self::Bool(flag) => flag.hash(hasher),
+            Self::Int(number) => number.hash(hasher),
+            Self::Uint(number) => number.hash(hasher),
+            Self::Float(number) => number.to_bits().hash(hasher),
+            Self::Str(text) | Self::Verbatim(text) => text.hash(hasher),
+            Self::List(items) => items.hash(hasher),
+            Self::Map(map) => map.hash(hasher),
         }
     }
 }

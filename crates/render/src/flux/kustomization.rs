@@ -22,13 +22,13 @@ pub(crate) struct Build {
     id: ObjectId,
     /// Differs from `id` only for the entry.
     owner: ObjectId,
-    spec: Value,
+    pub spec: Value,
     pub source: Source,
     directory: String,
     /// The directory as the repository names it, if its source is the working tree.
     pub in_working_tree: Option<String>,
     /// `None` if there is no substitution pass.
-    variables: Option<Variables>,
+    pub variables: Option<Variables>,
     /// Whether the cluster may have variables that cannot be listed here.
     may_have_more_variables: bool,
 }

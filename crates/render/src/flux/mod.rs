@@ -26,6 +26,8 @@ mod substitute;
 pub(crate) mod value_origins;
 mod values;
 
+use std::hash::{Hash, Hasher};
+
 use forelook_object::{Failure, Object, ObjectId};
 use forelook_source::Request;
 use forelook_yaml::{Map, Value};
@@ -121,6 +123,17 @@ impl Task {
         match self {
             Self::Build(build) => build.in_working_tree.as_deref(),
             _ => None,
+        }
+    }
+}
+
+/// Only what usually tells one cluster's task from another's. Equality settles the rest.
+impl Hash for Task {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        match self {
+            Self::Build(build) => (&build.spec, build.variables.as_ref().map(|it| &it.values)).hash(hasher),
+            Self::Release(release) => (&release.spec, &release.values).hash(hasher),
+            Self::Expanded(expansion) => expansion.objects.hash(hasher),
         }
     }
 }

@@ -21,9 +21,9 @@ const STAND_INS_ANNOTATION: &str = "forelook/stand-ins";
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct ReleaseTask {
     id: ObjectId,
-    spec: Value,
+    pub spec: Value,
     pub chart: ChartPlan,
-    values: Map,
+    pub values: Map,
     /// Some of the cluster's values are unknown here, so a schema has no say.
     has_unknown_values: bool,
     profile: Arc<ReleaseProfile>,

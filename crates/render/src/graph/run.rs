@@ -1,9 +1,11 @@
 //! Runs steps in parallel. A finished run serves every revision and cluster that would do the same.
 
+use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
 use foldhash::HashMap;
+use foldhash::fast::FixedState;
 use forelook_object::{Failure, Object, ObjectId, Origin, Release};
 use forelook_source::Sources;
 use forelook_tree::{Files, Reads};
@@ -126,6 +128,9 @@ pub(crate) struct Context<'r> {
     pub resolved: Vec<String>,
 }
 
+/// A step and the hash of its task, so that a search does not grow with the number of clusters.
+type RunKey = (ObjectId, u64);
+
 /// Renders clusters, sharing charts and finished steps between all that it is given.
 pub struct Renderer {
     pub(crate) sources: Arc<Sources>,
@@ -136,7 +141,7 @@ pub struct Renderer {
     pub(crate) live: Option<Arc<dyn Live>>,
     pub(crate) charts: Charts,
     pub(crate) builds: Builds,
-    runs: Mutex<HashMap<ObjectId, Vec<Arc<Run>>>>,
+    runs: Mutex<HashMap<RunKey, Vec<Arc<Run>>>>,
     started: AtomicUsize,
     done: AtomicUsize,
 }
@@ -169,7 +174,7 @@ impl Renderer {
     /// How many times a HelmRelease has been run, from the disk cache or not.
     pub fn release_runs(&self) -> usize {
         let runs = self.runs.lock().unwrap_or_else(PoisonError::into_inner);
-        runs.iter().filter(|(id, _)| id.kind == "HelmRelease").map(|(_, runs)| runs.len()).sum()
+        runs.iter().filter(|((id, _), _)| id.kind == "HelmRelease").map(|(_, runs)| runs.len()).sum()
     }
 
     pub(crate) fn context<'r>(&'r self, revision: &'r Revision) -> Context<'r> {
@@ -233,7 +238,9 @@ impl Renderer {
         self.when_fetched(&works, |index| {
             let (id, work) = jobs[index];
             let runs = || self.runs.lock().unwrap_or_else(PoisonError::into_inner);
-            let earlier = runs().get(id).cloned().unwrap_or_default();
+            let task = work.task.as_ref().map_err(|failure| &failure.message);
+            let key = (id.clone(), FixedState::default().hash_one(task));
+            let earlier = runs().get(&key).cloned().unwrap_or_default();
             let serves =
                 |run: &Arc<Run>| run.work == *work && self.reads_alike(work, run.footprint.as_deref(), revision);
             let run = earlier.into_iter().find(serves).unwrap_or_else(|| {
@@ -241,7 +248,7 @@ impl Renderer {
                     info_span!(parent: &parent, "render.step", producer = %shown[index], otel.status_code = Empty);
                 let run = Arc::new(span.in_scope(|| self.run(work, revision)));
                 span.record("otel.status_code", run.result.is_err().then_some("error"));
-                runs().entry(id.clone()).or_default().push(run.clone());
+                runs().entry(key).or_default().push(run.clone());
                 run
             });
             self.done.fetch_add(1, Ordering::Relaxed);
