@@ -1,10 +1,11 @@
 //! The producers of one cluster on both sides, and which of them can be compared.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use forelook_object::{Object, ObjectId, Producer, State};
+use forelook_object::{Object, ObjectId, Producer, State, schema};
 
 use super::Cluster;
 use crate::mask::public_id;
@@ -14,12 +15,13 @@ pub struct Revision<'c> {
     pub producers: &'c [Producer],
     by_id: HashMap<&'c ObjectId, &'c Producer>,
     parents: OnceCell<HashMap<&'c ObjectId, (&'c Producer, &'c Object)>>,
+    by_identity: OnceCell<BTreeMap<ObjectId, &'c Object>>,
 }
 
 impl<'c> Revision<'c> {
     fn new(producers: &'c [Producer]) -> Self {
         let by_id = producers.iter().map(|producer| (&producer.id, producer)).collect();
-        Self { producers, by_id, parents: OnceCell::new() }
+        Self { producers, by_id, parents: OnceCell::new(), by_identity: OnceCell::new() }
     }
 
     pub fn producer(&self, id: &ObjectId) -> Option<&'c Producer> {
@@ -33,8 +35,24 @@ impl<'c> Revision<'c> {
             .flat_map(move |producer| of_kind(producer, kind).iter().map(move |object| (producer, object)))
     }
 
+    /// Without a namespace for the built-in kinds that have none. Of objects with one identity, the first counts.
+    fn by_identity(&self) -> &BTreeMap<ObjectId, &'c Object> {
+        let objects = || self.producers.iter().flat_map(|producer| producer.objects.iter()).rev();
+        let identity = |object: &Object| {
+            let id = ObjectId::of(&object.value);
+            if schema::is_cluster_scoped(&id.group, &id.kind) { ObjectId { namespace: "".into(), ..id } } else { id }
+        };
+        self.by_identity.get_or_init(|| objects().map(|object| (identity(object), object)).collect())
+    }
+
     pub fn find(&self, id: &ObjectId) -> Option<&'c Object> {
-        self.objects(&id.kind).map(|(_, object)| object).find(|object| ObjectId::of(&object.value) == *id)
+        self.by_identity().get(id).copied()
+    }
+
+    /// The objects of a kind, in order of namespace and name.
+    pub fn all(&self, group: &str, kind: &str) -> impl Iterator<Item = &'c Object> {
+        let from = self.by_identity().range(ObjectId::new(group, kind, "", "")..);
+        from.take_while(move |(id, _)| id.kind == kind && id.group == group).map(|(_, object)| *object)
     }
 
     /// The producer that renders `child`, and the object that it renders. A root has none, even if it lists itself.

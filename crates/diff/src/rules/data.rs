@@ -101,20 +101,18 @@ impl Examiner<'_, '_> {
 
     /// `claim` is the masked spec of a PersistentVolumeClaim.
     fn volume_stake(&self, id: &ObjectId, claim: &Value) -> Stake {
-        let named = |kind, name: &str| {
-            let mut objects = self.roster.base.objects(kind).map(|(_, object)| object);
-            objects.find(|object| match name {
-                "" => object.value["metadata"]["annotations"][DEFAULT_CLASS].text() == "true",
-                name => object.value["metadata"]["name"].text() == name,
-            })
+        let is_default = |class: &&Object| class.value["metadata"]["annotations"][DEFAULT_CLASS].text() == "true";
+        let named = |group, kind, name: &str| match name {
+            "" => self.roster.base.all(group, kind).find(is_default),
+            name => self.roster.base.find(&ObjectId::new(group, kind, "", name)),
         };
-        let (kind, name, field, default) = match (claim["volumeName"].text(), claim["storageClassName"].text()) {
-            ("", class) => ("StorageClass", class, "reclaimPolicy", "Delete"),
-            (volume, _) => ("PersistentVolume", volume, "spec.persistentVolumeReclaimPolicy", "Retain"),
+        let (group, kind, name, field, default) = match (claim["volumeName"].text(), claim["storageClassName"].text()) {
+            ("", class) => ("storage.k8s.io", "StorageClass", class, "reclaimPolicy", "Delete"),
+            (volume, _) => ("", "PersistentVolume", volume, "spec.persistentVolumeReclaimPolicy", "Retain"),
         };
         // An empty class, unlike an absent one, does not stand for the default.
         let is_classless = name.is_empty() && claim["storageClassName"].as_str().is_some();
-        let source = named(kind, name).filter(|_| !is_classless).map(mask);
+        let source = named(group, kind, name).filter(|_| !is_classless).map(mask);
         let policy = source.as_ref().map(|source| value_at(source, field).as_str().unwrap_or(default));
         let detail = match (&source, policy) {
             (Some(source), Some(policy)) => {

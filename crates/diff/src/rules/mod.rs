@@ -9,6 +9,7 @@ mod immutable;
 mod policy;
 mod rbac;
 mod release;
+mod reloader;
 mod removal;
 mod restarts;
 mod versions;

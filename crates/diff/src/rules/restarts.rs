@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use forelook_object::{Object, ObjectId, Role, Step, references};
+use forelook_object::{Object, ObjectId, Role, Step};
 use forelook_yaml::Value;
 
 use super::effect::takes_effect;
-use super::{Examiner, policy};
+use super::{Examiner, policy, reloader};
 use crate::FieldChange;
 use crate::compare::delta::Delta;
 use crate::compare::noise;
@@ -14,7 +14,6 @@ use crate::mask::public_id;
 use crate::report::{Restart, Status};
 
 const WORKLOADS: [&str; 4] = ["DaemonSet", "Deployment", "Rollout", "StatefulSet"];
-const RELOADER: &str = "reloader.stakater.com";
 
 /// In the order in which they are listed.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -62,16 +61,17 @@ impl<'c> Examiner<'_, 'c> {
             }
         }
         let is_reloadable = |delta: &&Delta| delta.caveat.is_none() && changes_data(delta);
-        let configs: Vec<_> = deltas.iter().filter(is_reloadable).collect();
+        let configs: BTreeMap<_, _> = deltas.iter().filter(is_reloadable).map(|it| (&it.latest.id, it)).collect();
         let added: BTreeSet<_> =
             deltas.iter().filter(|it| it.status() == Status::Added).map(|it| &it.latest.id).collect();
         let kinds = WORKLOADS.iter().filter(|_| !configs.is_empty());
         for (producer, workload) in kinds.flat_map(|kind| self.roster.head.objects(kind)) {
-            let reloading = reloaded_by(workload, &configs);
+            let reloading = reloader::watched_by(&workload.value, &configs);
             let id = ObjectId::of(&workload.value);
             if !reloading.is_empty() && rolls(&id.kind, workload) && !added.contains(&id) {
                 let restart = restarts.entry((&producer.id, id.clone()));
-                restart.or_insert((producer, public_id(&id, workload), BTreeSet::new())).2.extend(reloading);
+                let reasons = reloading.iter().map(|config| Reason::Reloader(label(&config.id)));
+                restart.or_insert((producer, public_id(&id, workload), BTreeSet::new())).2.extend(reasons);
             }
         }
         for (producer, workload, mut reasons) in restarts.into_values() {
@@ -121,33 +121,4 @@ fn changes_data(delta: &Delta) -> bool {
     matches!((delta.id.group.as_str(), delta.id.kind.as_str()), ("", "ConfigMap" | "Secret"))
         && delta.previous_name().is_none()
         && delta.fields.iter().any(is_data)
-}
-
-/// Those of the changed ConfigMaps and Secrets for which Reloader restarts a workload.
-fn reloaded_by(workload: &Object, configs: &[&Delta]) -> Vec<Reason> {
-    let workload = &workload.value;
-    let holders = [workload, &workload["spec"]["template"]].map(|holder| &holder["metadata"]["annotations"]);
-    let Some(annotations) = holders.iter().find(|it| it.entries().iter().any(|(key, _)| key.contains(RELOADER))) else {
-        return Vec::new();
-    };
-    let used = references(workload);
-    let reloads = |config: &&&Delta| {
-        let (id, kind) = (&config.latest.id, config.id.kind.to_lowercase());
-        let is_set = |annotations: &Value, key: String| annotations[&key].text() == "true";
-        let is_marked =
-            |name| is_set(&config.latest.object.value["metadata"]["annotations"], format!("{RELOADER}/{name}"));
-        let listed = |key: String| annotations[&key].text().split(',').map(str::trim).filter(|name| !name.is_empty());
-        let is_match = |pattern: &str| {
-            pattern == id.name
-                || forelook_golang::regex::compile(&format!("^{pattern}$")).is_ok_and(|it| it.is_match(&id.name))
-        };
-        let is_watched = is_set(annotations, format!("{RELOADER}/auto"))
-            || is_set(annotations, format!("{kind}.{RELOADER}/auto"))
-            || is_set(annotations, format!("{RELOADER}/search")) && is_marked("match");
-        !is_marked("ignore")
-            && !listed(format!("{kind}s.exclude.{RELOADER}/reload")).any(|name| name == id.name)
-            && (is_watched && used.contains(id) || listed(format!("{kind}.{RELOADER}/reload")).any(is_match))
-    };
-    let nearby = configs.iter().filter(|config| config.latest.id.namespace == workload["metadata"]["namespace"].text());
-    nearby.filter(reloads).map(|config| Reason::Reloader(label(&config.id))).collect()
 }

@@ -39,3 +39,18 @@ fn a_long_list_that_is_replaced_is_aligned() {
     let list = |start: i64| (start..start + 50_000).map(Value::Int).collect();
     assert_eq!(replace_data(list(0), list(49_990)).json()["changes"].items()[0]["fields"].items().len(), 99_980);
 }
+
+#[test]
+fn thousands_of_workloads_each_restart_for_their_own_config_map() {
+    let side = |word: &str| {
+        let app = |number| {
+            let watch = format!("annotations: {{configmap.reloader.stakater.com/reload: map-{number}}}");
+            annotated("apps/v1/Deployment", &format!("app-{number}"), &watch, "spec: {}")
+                + &config_map(&format!("map-{number}"), &format!("word: {word}"))
+        };
+        [kustomization("till", &(0..3_000).map(app).collect::<String>())]
+    };
+    let text = diff(side("old"), side("new")).text(Format::Diff);
+    assert_eq!(text.matches("(Reloader)").count(), 3_000);
+    assert_contains(&text, "app-1234: restarts: ConfigMap map-1234 (Reloader)\n");
+}
