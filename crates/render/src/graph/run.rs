@@ -1,5 +1,7 @@
 //! Runs steps in parallel. A finished run serves every revision and cluster that would do the same.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
@@ -196,25 +198,38 @@ impl Renderer {
     }
 
     /// Calls `each` in parallel on every job as its downloads end, so that no worker waits while there is work to do.
+    /// Of the jobs that are ready, the one with the largest download goes first, so that none is left to run alone.
     pub(crate) fn when_fetched<T: Send>(&self, jobs: &[&Work], each: impl Fn(usize) -> T + Sync) -> Vec<T> {
-        struct Ready(usize, mpsc::Sender<usize>);
-        impl Drop for Ready {
+        /// Reports its job when the last download lets go of it.
+        struct Waiting {
+            index: usize,
+            bytes: AtomicUsize,
+            sender: mpsc::Sender<(usize, Reverse<usize>)>,
+        }
+        impl Drop for Waiting {
             fn drop(&mut self) {
-                _ = self.1.send(self.0);
+                _ = self.sender.send((*self.bytes.get_mut(), Reverse(self.index)));
             }
         }
         let (sender, receiver) = mpsc::channel();
         for (index, work) in jobs.iter().enumerate() {
-            let ready = Arc::new(Ready(index, sender.clone()));
+            let job = Arc::new(Waiting { index, bytes: 0.into(), sender: sender.clone() });
             for request in work.task.iter().flat_map(Task::requests) {
-                let ready = ready.clone();
-                self.sources.fetch_then(request, move |_| drop(ready));
+                let job = job.clone();
+                self.sources.fetch_then(request, move |fetched| {
+                    job.bytes.fetch_add(fetched.map_or(0, |it| it.bytes().len()), Ordering::Relaxed);
+                });
             }
         }
         drop(sender);
+        let mut ready = BinaryHeap::new();
+        let in_order = std::iter::from_fn(move || {
+            ready.extend(receiver.try_iter());
+            ready.pop().or_else(|| receiver.recv().ok()).map(|(_, Reverse(index))| index)
+        });
         let mut results: Vec<_> = match jobs.len() {
-            1 => receiver.into_iter().map(|index| (index, each(index))).collect(),
-            _ => receiver.into_iter().par_bridge().map(|index| (index, each(index))).collect(),
+            1 => in_order.map(|index| (index, each(index))).collect(),
+            _ => in_order.par_bridge().map(|index| (index, each(index))).collect(),
         };
         results.sort_unstable_by_key(|(index, _)| *index);
         results.into_iter().map(|(_, result)| result).collect()
