@@ -91,11 +91,35 @@ fn a_warm_diff_equals_a_cold_one_and_follows_the_base() {
     let diff = |flags: &str| sandbox.forelook(&format!("diff -o json --base {flags}")).succeeded();
     let uncached = diff("main --no-cache");
     assert_eq!([diff("main"), diff("main")], [uncached.as_str(); 2]);
-    assert!(sandbox.path("../home/.cache/forelook/builds-v1").is_dir());
+    assert!(sandbox.path("../home/.cache/forelook/builds-v2").is_dir());
 
     sandbox.commit();
     sandbox.edit("clusters/production/settings.yaml", "shop.example.com", "store.example.com");
     assert_eq!([diff("change"), diff("change")], [diff("change --no-cache").as_str(); 2]);
+}
+
+#[test]
+fn a_stored_build_serves_only_while_all_that_it_read_is_the_same() {
+    let sandbox = Sandbox::example();
+    let extra = "{apiVersion: v1, kind: Namespace, metadata: {name: extra}}";
+    let edits: [&dyn Fn(); 6] = [
+        &|| {},
+        &|| sandbox.write("infrastructure/extra.yaml", extra),
+        &|| sandbox.edit("infrastructure/extra.yaml", "extra", "other"),
+        &|| sandbox.write(".sourceignore", "extra.yaml"),
+        &|| sandbox.write("infrastructure/kustomization.yaml", "resources: [namespaces.yaml]"),
+        &|| sandbox.edit("infrastructure/namespaces.yaml", "name: shop", "name: mall"),
+    ];
+    let mut last = String::new();
+    for edit in edits {
+        edit();
+        let uncached = sandbox.forelook("build --no-cache").succeeded();
+        assert_ne!(uncached, last);
+        assert_eq!([(); 2].map(|()| sandbox.forelook("build").succeeded()), [uncached.as_str(); 2]);
+        sandbox.commit();
+        assert_eq!(sandbox.forelook("diff --base HEAD").succeeded(), "");
+        last = uncached;
+    }
 }
 
 #[test]

@@ -23,6 +23,7 @@ pub struct Revision {
     pub(crate) has_same_ignore_rules: bool,
     /// For a base, the Git tree that its files are.
     pub(crate) tree: Option<ContentId>,
+    pub(crate) has_base: bool,
 }
 
 pub(crate) struct Replacement {
@@ -42,6 +43,7 @@ impl Revision {
             changes: Arc::default(),
             has_same_ignore_rules: false,
             tree: None,
+            has_base: false,
         }
     }
 
@@ -51,6 +53,7 @@ impl Revision {
         let (tree, files) = (files.tree().content_id(""), changes.sharing(files, &self.files));
         let has_same_ignore_rules = !artifact::might_change_ignore_rules(&changes, &self.files)?;
         (self.changes, self.has_same_ignore_rules) = (changes.clone(), has_same_ignore_rules);
+        self.has_base = true;
         Ok(Self { changes, has_same_ignore_rules, tree, ..Self::new(files, self.remotes.clone()) })
     }
 

@@ -62,6 +62,15 @@ impl Cache {
         }
     }
 
+    /// An entry that [`put_parts`](Self::put_parts) made. An absent one has no parts.
+    pub fn get_parts(&self, area: &str, key: impl AsRef<[u8]>) -> impl Iterator<Item = Bytes> {
+        split(self.get(area, key).unwrap_or_default())
+    }
+
+    pub fn put_parts<'p>(&self, area: &str, key: impl AsRef<[u8]>, parts: impl IntoIterator<Item = &'p [u8]>) {
+        self.put(area, key, &join(parts));
+    }
+
     pub(crate) fn remove(&self, area: &str, key: impl AsRef<[u8]>) {
         if let Some(root) = &self.root {
             _ = fs::remove_file(entry_path(&root.join(area), &blake3::hash(key.as_ref())));

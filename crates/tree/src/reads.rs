@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::changes::{is_same_content, paired};
-use crate::{Files, Tree, path};
+use crate::{Files, Kind, Tree, path};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Question {
@@ -61,6 +61,30 @@ impl Reads {
     /// Every path that was asked about.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|(path, _)| &**path)
+    }
+
+    /// All that `files` says to these reads, if it can name each file's content without giving it.
+    /// Equal answers mean that whatever made the reads would do exactly the same again.
+    pub fn answers(&self, files: &Files) -> Option<Vec<u8>> {
+        let (tree, mut answers) = (&**files.tree(), Vec::new());
+        for (path, question) in &self.0 {
+            let kind = tree.kind(path).ok()?;
+            answers.push(kind.map_or(0, |kind| kind as u8 + 1));
+            match (question, kind) {
+                (Question::Content, Some(Kind::File | Kind::Symlink)) => {
+                    answers.extend(tree.content_id(path)?.0.as_bytes());
+                }
+                (Question::Listing, Some(Kind::Directory)) => {
+                    for entry in tree.list(path).ok()?.iter() {
+                        answers.push(entry.kind as u8 + 1);
+                        answers.extend(entry.name.bytes().chain([0]));
+                    }
+                    answers.push(0);
+                }
+                _ => {}
+            }
+        }
+        Some(answers)
     }
 
     /// The paths, in order, for which `other` would give another answer than `read` did.

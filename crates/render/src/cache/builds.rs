@@ -1,13 +1,15 @@
-//! A base commit's local builds. Each is cheap, but together they are most of a diff whose releases are cached.
+//! Local builds. Each is cheap, but together they are most of a run whose releases are cached.
 //!
-//! A cluster has one entry, which the next base replaces. It is a list of records, each under a hash of its tree and task.
+//! A cluster has one entry for its base and one for runs without a base, which the next such run replaces. It is the
+//! name of a Git tree, then a list of records, each after the hash of its task. A record serves any files that answer
+//! its reads as they were answered, and that tree without being asked.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
-use forelook_object::{Object, Origin};
-use forelook_tree::{Bytes, Reads};
-use forelook_yaml::{Map, Value};
+use forelook_object::{Failure, Object, Origin};
+use forelook_tree::{Bytes, Files, Reads};
+use forelook_yaml::Value;
 
 use super::encoding::{decode, encode};
 use crate::flux::Task;
@@ -16,17 +18,18 @@ use crate::graph::run::{Context, Draft, Footprint};
 use crate::secrecy::is_placeholder;
 use crate::{Renderer, Revision};
 
-const BUILDS: &str = "builds-v1";
-
-type Key = [u8; blake3::OUT_LEN];
+const BUILDS: &str = "builds-v2";
 
 #[derive(Default)]
 pub(crate) struct Builds(Mutex<Records>);
 
 #[derive(Default)]
 struct Records {
-    stored: HashMap<Key, Bytes>,
-    used: Vec<(Key, Bytes)>,
+    stored: HashMap<Bytes, Bytes>,
+    /// Whether they were stored for the very tree that is rendered now.
+    are_current: bool,
+    used: Vec<[Bytes; 2]>,
+    has_new: bool,
 }
 
 impl Builds {
@@ -35,47 +38,51 @@ impl Builds {
     }
 
     /// Runs `render` with the stored builds of the cluster at `entry`, and then stores those that it used.
-    pub fn with_cluster<T>(&self, renderer: &Renderer, base: &Revision, entry: &str, render: impl FnOnce() -> T) -> T {
-        let (cache, name) = (renderer.sources.cache(), format!("{} {:?} {entry}", renderer.build, base.remotes));
-        let mut rest = base.tree.and_then(|_| cache.get(BUILDS, &name)).unwrap_or_default();
-        let next = || {
-            let (key, after) = rest.split_first_chunk()?;
-            let (length, after) = after.split_first_chunk()?;
-            let (record, after) = after.split_at_checked(usize::from_le_bytes(*length))?;
-            let found = (*key, rest.slice_ref(record));
-            rest = rest.slice_ref(after);
-            Some(found)
-        };
-        self.records().stored = std::iter::from_fn(next).collect();
+    pub fn with_cluster<T>(&self, renderer: &Renderer, of: &Revision, entry: &str, render: impl FnOnce() -> T) -> T {
+        let cache = renderer.sources.cache();
+        let name = format!("{:?}", (&renderer.build, renderer.purpose, &of.remotes, entry, of.tree.is_some()));
+        let tree = of.tree.map(|tree| tree.to_string()).unwrap_or_default();
+        let mut parts = cache.get_parts(BUILDS, &name);
+        let is_same_tree = parts.next().is_some_and(|stored| stored == tree);
+        let stored = std::iter::from_fn(|| parts.next().zip(parts.next())).collect();
+        *self.records() = Records { stored, are_current: is_same_tree && of.tree.is_some(), ..Records::default() };
         let rendered = render();
-        let Records { stored, used } = std::mem::take(&mut *self.records());
-        if used.iter().any(|(key, _)| !stored.contains_key(key)) {
-            let parts = used.iter().map(|(key, record)| [key, &record.len().to_le_bytes()[..], record].concat());
-            cache.put(BUILDS, name, &parts.collect::<Vec<_>>().concat());
+        let Records { used, has_new, .. } = std::mem::take(&mut *self.records());
+        if has_new || !(is_same_tree || used.is_empty()) {
+            let records = used.iter().flatten().map(|part| &part[..]);
+            cache.put_parts(BUILDS, &name, [tree.as_bytes()].into_iter().chain(records));
         }
         rendered
     }
 
-    /// Runs `task`, unless it is a build that is stored.
-    pub fn run(&self, task: &Task, context: &mut Context) -> Result<Draft, forelook_object::Failure> {
-        let source = task.local_source().filter(|source| source.is_commit_alone() && matches!(task, Task::Build(_)));
-        let tree = context.revision.tree.filter(|_| context.is_cacheable);
-        let key = source.and(tree).and_then(|tree| super::key(context.renderer, task, &tree.to_string()));
+    /// Runs `task`, unless it is a build that is stored. Of a head with a base, few builds run, and none is stored.
+    pub fn run(&self, task: &Task, context: &mut Context) -> Result<Draft, Failure> {
+        let is_kept = matches!(task, Task::Build(_)) && context.is_cacheable && !context.revision.has_base;
+        let source = task.local_source().filter(|source| is_kept && source.is_commit_alone());
+        let key = source.and_then(|_| super::key(context.renderer, task, ""));
         let Some((source, key)) = source.zip(key) else { return task.run(context) };
-        let key = *blake3::hash(key.as_bytes()).as_bytes();
-        let stored = self.records().stored.get(&key).cloned();
-        if let Some(((objects, reads), record)) = stored.as_deref().and_then(read).zip(stored) {
-            context.footprint = Some(Arc::new(Footprint { files: source.open(context)?, reads }));
-            self.records().used.push((key, record));
+        let key = Bytes::copy_from_slice(blake3::hash(key.as_bytes()).as_bytes());
+        let (stored, is_current) = {
+            let records = self.records();
+            (records.stored.get(&key).cloned(), records.are_current)
+        };
+        let files = source.open(context)?;
+        if let Some(record) = stored
+            && let Some((objects, reads)) = read(&record, (!is_current).then_some(&files))
+        {
+            context.footprint = Some(Arc::new(Footprint { files, reads }));
+            self.records().used.push([key, record]);
             return Ok(Draft { objects, ..Draft::default() });
         }
         let draft = task.run(context)?;
         let is_plain = draft.output.warnings.is_empty() && draft.output.undefined.is_empty();
         if let Some(footprint) = context.footprint.as_ref().filter(|_| context.is_cacheable && is_plain)
             && !draft.objects.iter().any(is_clear_secret)
+            && let Some(record) = write(&draft.objects, footprint)
         {
-            let record = write(&draft.objects, &footprint.reads);
-            self.records().used.push((key, record));
+            let mut records = self.records();
+            records.used.push([key, record]);
+            records.has_new = true;
         }
         Ok(draft)
     }
@@ -85,26 +92,31 @@ fn is_clear_secret(object: &Object) -> bool {
     object.value["kind"].text() == "Secret" && entries(&object.value).values().any(|it| !is_placeholder(it.text()))
 }
 
-fn write(objects: &[Object], reads: &Reads) -> Bytes {
+/// The hash of the reads' answers, the reads, and the objects.
+fn write(objects: &[Object], Footprint { files, reads }: &Footprint) -> Option<Bytes> {
     let fields = |object: &Object| {
         let origin = object.origin.as_ref();
         let file = origin.map_or(Value::Null, |origin| origin.file.clone().into());
         let line = origin.and_then(|origin| origin.line).map_or(Value::Null, |line| Value::Int(line as i64));
         Value::from(vec![object.value.clone(), object.encrypted.clone().unwrap_or_default(), file, line])
     };
-    let record = Map::from([("objects", objects.iter().map(fields).collect()), ("reads", reads.to_text().into())]);
-    let mut bytes = Vec::new();
-    encode(&record.into(), &mut bytes);
-    bytes.into()
+    let mut bytes = blake3::hash(&reads.answers(files)?).as_bytes().to_vec();
+    encode(&reads.to_text().into(), &mut bytes);
+    encode(&objects.iter().map(fields).collect(), &mut bytes);
+    Some(bytes.into())
 }
 
-fn read(mut record: &[u8]) -> Option<(Vec<Object>, Reads)> {
-    let record = decode(&mut record)?;
+/// `None` unless the files, if given, answer the reads as they were answered.
+fn read(record: &[u8], files: Option<&Files>) -> Option<(Vec<Object>, Reads)> {
+    let (answers, mut rest) = record.split_first_chunk::<{ blake3::OUT_LEN }>()?;
+    let reads = Reads::from_text(decode(&mut rest)?.text())?;
+    if files.is_some_and(|files| reads.answers(files).is_none_or(|now| blake3::hash(&now) != *answers)) {
+        return None;
+    }
     let object = |fields: &Value| {
         let [value, encrypted, file, line] = fields.items() else { return None };
         let origin = file.as_str().map(|file| Origin { file: file.into(), line: line.as_int().map(|it| it as usize) });
         Some(Object { origin, encrypted: Some(encrypted.clone()).filter(|it| !it.is_null()), ..value.clone().into() })
     };
-    let objects = record["objects"].items().iter().map(object).collect::<Option<_>>()?;
-    Some((objects, Reads::from_text(record["reads"].text())?))
+    Some((decode(&mut rest)?.items().iter().map(object).collect::<Option<_>>()?, reads))
 }

@@ -46,10 +46,10 @@ type Ids = BTreeSet<ObjectId>;
 impl Renderer {
     /// Renders the whole cluster.
     pub fn render(&self, revision: Arc<Revision>, cluster: Arc<Cluster>) -> Rendering {
-        let mut world = World::new(revision, cluster, true);
-        world.settle(self);
-        let selected = world.steps.keys().cloned().collect();
-        Rendering::alone(world, selected)
+        self.render_alone(World::new(revision, cluster, true), |world| {
+            world.settle(self);
+            world.steps.keys().cloned().collect()
+        })
     }
 
     /// Renders the producers that are `wanted`, and only what they need besides. Charts are searched for more of them
@@ -61,28 +61,36 @@ impl Renderer {
         wanted: &dyn Fn(&ObjectId) -> bool,
         stops_at_first: bool,
     ) -> Rendering {
-        let mut world = World::new(revision, cluster, false);
-        loop {
-            world.settle(self);
-            let selected: Ids = world.steps.keys().filter(|id| wanted(id)).cloned().collect();
-            let woke = world.wake(&selected)
-                || world.wake(&possible_providers(&world, &selected))
-                || world.wake(&last_resort(&world, &selected))
-                || ((selected.is_empty() || !stops_at_first) && world.wake(&self.possible_emitters(&world, true)));
-            if !woke {
-                return Rendering::alone(world, selected);
+        self.render_alone(World::new(revision, cluster, false), |world| {
+            loop {
+                world.settle(self);
+                let selected: Ids = world.steps.keys().filter(|id| wanted(id)).cloned().collect();
+                let woke = world.wake(&selected)
+                    || world.wake(&possible_providers(world, &selected))
+                    || world.wake(&last_resort(world, &selected))
+                    || ((selected.is_empty() || !stops_at_first) && world.wake(&self.possible_emitters(world, true)));
+                if !woke {
+                    return selected;
+                }
             }
-        }
+        })
     }
 
     /// Finds every producer, rendering only the releases that might emit more.
     pub fn list(&self, revision: Arc<Revision>, cluster: Arc<Cluster>) -> Rendering {
-        let mut world = World::new(revision, cluster, false);
-        world.settle(self);
-        while world.wake(&self.possible_emitters(&world, true)) {
+        self.render_alone(World::new(revision, cluster, false), |world| {
             world.settle(self);
-        }
-        let selected = world.steps.keys().cloned().collect();
+            while world.wake(&self.possible_emitters(world, true)) {
+                world.settle(self);
+            }
+            world.steps.keys().cloned().collect()
+        })
+    }
+
+    /// `settle` runs the steps that are needed, and gives those that are selected.
+    fn render_alone(&self, mut world: World, settle: impl FnOnce(&mut World) -> Ids) -> Rendering {
+        let (revision, cluster) = (world.revision.clone(), world.cluster.clone());
+        let selected = self.builds.with_cluster(self, &revision, &cluster.entry, || settle(&mut world));
         Rendering::alone(world, selected)
     }
 
