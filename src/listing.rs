@@ -3,6 +3,7 @@
 use forelook_diff::terminal_safe;
 use forelook_yaml::json::{self, Format};
 use forelook_yaml::{Map, Value};
+use unicode_width::UnicodeWidthStr;
 
 const COLUMN_GAP: usize = 4;
 
@@ -105,13 +106,11 @@ pub fn one_line(text: &str) -> String {
 pub fn aligned(lines: &[Vec<String>]) -> String {
     let lines: Vec<Vec<String>> = lines.iter().map(|cells| cells.iter().map(|cell| one_line(cell)).collect()).collect();
     let width = |column: usize| {
-        lines.iter().filter_map(|cells| cells.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
-            + COLUMN_GAP
+        lines.iter().filter_map(|cells| cells.get(column)).map(|cell| cell.width()).max().unwrap_or(0) + COLUMN_GAP
     };
     let widths: Vec<usize> = (0..lines.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
     let padded = |cells: &Vec<String>| {
-        let gaps =
-            cells.iter().zip(&widths).map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.chars().count()));
+        let gaps = cells.iter().zip(&widths).map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.width()));
         gaps.collect::<String>().trim_end().to_owned() + "\n"
     };
     lines.iter().map(padded).collect()

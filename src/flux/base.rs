@@ -1,74 +1,67 @@
-//! Finds the commit to compare with, fetching it if a CI clone lacks it.
+//! The side that a change is compared with: a commit, or another copy of the repository.
 
-use anyhow::{Context, anyhow, bail};
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use forelook_render::{Revision, Warning};
 use forelook_source::Sources;
-use forelook_source::git::Checkout;
 use forelook_tree::Files;
-use forelook_tree::git::{ObjectId, Repository};
 
-/// How many more commits to fetch each time that the merge base is out of sight; at last, all.
-const DEEPENINGS: [Option<u32>; 3] = [Some(50), Some(1000), None];
+use super::checkout::Checkout;
+use super::merge_base;
+use super::options::FluxOptions;
 
-pub struct Base {
-    pub files: Files,
-    /// Such as `origin/main 3f2a91c`.
-    pub label: String,
-    pub is_head: bool,
+/// Whether a command compares with a base although none was named.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Baseline {
+    IfNamed,
+    /// The default base serves if it can be had, and then has no say in the settings or the clusters.
+    IfFound,
+    Always,
+    Never,
 }
 
-pub fn find(git: &Repository, revision: Option<&str>, is_exact: bool, sources: &Sources) -> anyhow::Result<Base> {
-    let work_tree = git.work_tree().context("a bare repository has no working tree")?;
-    let (checkout, mut git) = (Checkout::new(sources, work_tree), git.clone());
-    let head = git.resolve("HEAD").context("the repository has no commit yet, so there is no base")?;
-    let remote = || {
-        let names: Vec<String> = git.remotes().into_iter().map(|(name, _)| name).collect();
-        names.iter().find(|name| *name == "origin").or(names.first()).cloned()
+pub struct BaseSide {
+    pub label: String,
+    pub revision: Arc<Revision>,
+    /// The base's counterpart of the directory that was asked for.
+    pub(super) directory: String,
+}
+
+pub fn open(
+    options: &FluxOptions,
+    head: &Checkout,
+    head_revision: &mut Revision,
+    baseline: Baseline,
+    sources: &Sources,
+    warnings: &mut Vec<Warning>,
+) -> anyhow::Result<Option<BaseSide>> {
+    let mut side = |files: &Files, label, directory| {
+        Ok(Some(BaseSide { revision: Arc::new(head_revision.base(files)?), label, directory }))
     };
-    let remote = remote();
-    let on_remote = |name: &str| remote.as_ref().map(|remote| format!("{remote}/{name}"));
-    let candidates = match revision {
-        Some(revision) => vec![Some(revision.to_owned()), on_remote(revision)],
-        None => {
-            let default = on_remote("HEAD").and_then(|name| git.symbolic_target(&format!("refs/remotes/{name}")));
-            vec![default, on_remote("main"), on_remote("master"), Some("main".into()), Some("master".into())]
+    let revision = options.base.as_deref().filter(|revision| !revision.is_empty());
+    let copy = options.path_orig.as_deref().filter(|copy| !copy.as_os_str().is_empty());
+    match (revision, copy) {
+        _ if baseline == Baseline::Never => Ok(None),
+        (Some(_), Some(_)) => bail!("--base and --path-orig cannot be used together"),
+        (None, None) if baseline == Baseline::IfNamed => Ok(None),
+        (None, Some(copy)) => {
+            let other = head.counterpart(copy).context("invalid --path-orig")?;
+            let directory = if other.directory.is_empty() { head.directory.clone() } else { other.directory };
+            side(&other.files, copy.display().to_string(), directory)
         }
-    };
-    let fetchable = remote.as_deref().filter(|_| !sources.settings().offline);
-    let found = candidates.into_iter().flatten().find_map(|name| git.resolve(&name).map(|commit| (name, commit)));
-    let (name, tip) = match (found, fetchable) {
-        (Some(found), _) => found,
-        (None, Some(remote)) => {
-            let wanted =
-                revision.map_or("HEAD", |revision| revision.strip_prefix(&format!("{remote}/")).unwrap_or(revision));
-            let commit = checkout
-                .fetch(remote, wanted)
-                .with_context(|| format!("the base `{wanted}` is not in this clone, and cannot be fetched"))?;
-            git = Repository::open(work_tree)?;
-            (format!("{remote}/{wanted}"), ObjectId::from_hex(commit.as_bytes())?)
+        (_, None) => {
+            let git = head
+                .git
+                .as_ref()
+                .context("there is no base, since this is no Git repository; name another copy with --path-orig")?;
+            let base = merge_base::find(git, revision, options.base_exact, sources)?;
+            if base.is_head {
+                let message =
+                    format!("the base, {}, is HEAD itself, so only uncommitted changes are compared", base.label);
+                warnings.push(Warning::new("BaseIsHead", message));
+            }
+            side(&head.root_in(&base.files)?, base.label, head.directory.clone())
         }
-        (None, None) => {
-            bail!("the base `{}` is not in this clone; name another with --base", revision.unwrap_or("main"))
-        }
-    };
-    let mut deepenings = DEEPENINGS.into_iter();
-    let commit = loop {
-        if let Some(commit) = if is_exact || tip == head { Some(tip) } else { git.merge_base(head, tip)? } {
-            break commit;
-        }
-        if !git.is_shallow() {
-            bail!("HEAD and `{name}` have no common history; use --base-exact to compare with `{name}` itself");
-        }
-        let advice =
-            || anyhow!("this shallow clone does not reach the merge base with `{name}`; run `git fetch --unshallow`");
-        let (remote, count) = fetchable.zip(deepenings.next()).ok_or_else(advice)?;
-        // The head may be a local commit, which the remote cannot be asked for.
-        let (head, tip) = (head.to_string(), tip.to_string());
-        checkout
-            .deepen(remote, &[&head, &tip], count)
-            .or_else(|_| checkout.deepen(remote, &[&tip], count))
-            .with_context(advice)?;
-        git = Repository::open(work_tree)?;
-    };
-    let label = format!("{}{name} {}", if commit == tip { "" } else { "merge base with " }, commit.to_hex_with_len(7));
-    Ok(Base { files: git.commit_files(commit)?, label, is_head: commit == head })
+    }
 }

@@ -25,7 +25,7 @@ impl Checkout {
         let real = std::fs::canonicalize(directory)
             .with_context(|| format!("cannot open the path `{}`", directory.display()))?;
         if !real.is_dir() {
-            bail!("the path `{}` is not a directory", directory.display());
+            bail!("the path `{}` is not a directory; name the one that Flux is pointed at", directory.display());
         }
         let git = Repository::enclosing(&real)?;
         let work_tree = git.as_ref().and_then(Repository::work_tree).map(std::fs::canonicalize).transpose()?;
@@ -36,17 +36,17 @@ impl Checkout {
         let root = marked.or(work_tree.as_deref()).unwrap_or_else(|| likely_root(&real)).to_owned();
         let inside = |outer: &Path, inner: &Path| path::from_native(inner.strip_prefix(outer).unwrap_or(Path::new("")));
         let prefix = work_tree.as_deref().map(|top| inside(top, &root)).unwrap_or_default();
-        let mut files = match &git {
-            Some(git) => git.checkout_files()?.subtree(&prefix),
-            None => Files::directory(&root),
-        };
         let directory = inside(&root, &real);
+        let Some(committable) = git.as_ref().map(Repository::checkout_files).transpose()? else {
+            return Ok(Self { files: Files::directory(&root), root, directory, git, prefix });
+        };
         // A copy of a repository in an ignored folder, such as a CI job's second checkout, is read as it is.
-        if git.is_some() && files.kind(&directory)?.is_none() {
+        if committable.kind(&path::child(&prefix, &directory))?.is_none() {
             let root = marked.unwrap_or_else(|| likely_root(&real)).to_owned();
-            files = Files::directory(&root);
+            let files = Files::directory(&root);
             return Ok(Self { directory: inside(&root, &real), root, files, git: None, prefix: String::new() });
         }
+        let files = committable.subtree(&prefix);
         Ok(Self { root, files, directory, git, prefix })
     }
 

@@ -2,6 +2,9 @@
 
 mod base;
 mod checkout;
+mod clusters;
+mod merge_base;
+mod mistakes;
 mod options;
 pub mod problems;
 mod progress;
@@ -9,5 +12,6 @@ mod project;
 pub mod settings;
 mod supply;
 
+pub use base::Baseline;
 pub use options::{FluxOptions, LogLevel, Producers, Selector};
-pub use project::{Baseline, Depth, Project, RenderedCluster};
+pub use project::{Depth, Project, RenderedCluster};

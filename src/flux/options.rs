@@ -2,8 +2,11 @@
 
 use std::path::PathBuf;
 
+use anyhow::{Context, ensure};
 use clap::builder::BoolishValueParser;
 use forelook_diff::ProducerFilter;
+use forelook_golang::semver::Constraint;
+use forelook_helm::KubeVersion;
 
 use crate::source_options::SourceOptions;
 
@@ -20,7 +23,7 @@ pub struct FluxOptions {
     #[arg(long = "cluster", env = "FORELOOK_CLUSTER", value_name = "GLOB", value_delimiter = ',', help_heading = REPOSITORY)]
     pub clusters: Vec<String>,
 
-    /// Only the producers in this namespace
+    /// Only the Kustomizations, HelmReleases and other producers in this namespace, wherever their objects go
     #[arg(short, long, env = "FORELOOK_NAMESPACE", help_heading = REPOSITORY)]
     pub namespace: Option<String>,
 
@@ -48,7 +51,7 @@ pub struct FluxOptions {
     #[arg(long, env = "FORELOOK_SKIP_KINDS", value_name = "KINDS", value_delimiter = ',', help_heading = REPOSITORY)]
     pub skip_kinds: Option<Vec<String>>,
 
-    /// The Kubernetes version that charts see
+    /// The Kubernetes version that charts see, such as 1.34
     #[arg(long, env = "FORELOOK_KUBE_VERSION", value_name = "VERSION", help_heading = CLUSTER)]
     pub kube_version: Option<String>,
 
@@ -108,6 +111,16 @@ impl FluxOptions {
             || self.path_orig.as_ref().is_some_and(|it| !it.as_os_str().is_empty())
     }
 
+    pub fn check_versions(&self) -> anyhow::Result<()> {
+        self.kube_version.as_deref().map(KubeVersion::parse).transpose().context("invalid --kube-version")?;
+        let flux_version = self.flux_version.as_deref().filter(|version| !version.is_empty());
+        ensure!(
+            flux_version.is_none_or(|version| Constraint::parse(version).is_ok()),
+            "invalid --flux-version: expected a version such as 2.8.1, or a range such as 2.x"
+        );
+        Ok(())
+    }
+
     pub fn listed_api_versions(&self) -> impl Iterator<Item = String> {
         let apis = self.api_versions.iter().flat_map(|list| list.split([',', ' ', '\t']));
         apis.filter(|api| !api.is_empty()).map(String::from)
@@ -116,8 +129,11 @@ impl FluxOptions {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum LogLevel {
+    /// Only what fails
     Error,
+    /// Also warnings
     Warn,
+    /// Also what was assumed
     Info,
     /// Also counts what was rendered
     Debug,
@@ -140,6 +156,7 @@ pub enum Producers {
 
 #[derive(Default, clap::Args)]
 pub struct Selector {
+    /// Which producers, the objects that render others: all, Kustomizations or HelmReleases
     #[arg(value_name = "WHAT", default_value = "all")]
     pub producers: Producers,
 

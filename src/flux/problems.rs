@@ -164,7 +164,7 @@ pub fn print_assumptions(project: &Project, clusters: &[RenderedCluster]) {
     let assumed =
         Some(assumptions(clusters)).filter(|all| !all.is_empty()).map(|all| format!("Assumed: {}.", all.join("; ")));
     for line in base.chain(resolved).chain(assumed).filter(|_| project.options.log_level >= LogLevel::Info) {
-        _ = writeln!(std::io::stderr(), "{}", terminal_safe(&line));
+        crate::output::say(&line);
     }
 }
 

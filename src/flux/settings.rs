@@ -6,7 +6,7 @@ use forelook_render::secrecy::placeholder;
 use forelook_render::{Options, kinds};
 use forelook_source::Mirror;
 use forelook_tree::{Files, path};
-use forelook_yaml::{Dialect, Map, Value};
+use forelook_yaml::{Content, Dialect, Map, Node, Value};
 
 use crate::diagnostic::{Diagnostic, Place};
 
@@ -28,6 +28,25 @@ fn parse(bytes: &[u8]) -> Result<Value, forelook_yaml::Error> {
     forelook_yaml::parse(&forelook_yaml::decode(bytes)?, Dialect::Kubernetes)
 }
 
+/// Where the field is that `problem` starts with, as in `clusters[0].name is…`, or else its nearest parent.
+fn start_of(node: &Node, problem: &str) -> usize {
+    let children: Vec<(String, &Node, &Node)> = match &node.content {
+        Content::Map { entries, .. } => {
+            entries.iter().map(|(key, value)| (key.text().unwrap_or_default().into(), key, value)).collect()
+        }
+        _ => node.items().iter().enumerate().map(|(index, item)| (format!("[{index}]"), item, item)).collect(),
+    };
+    let named = children.iter().filter_map(|(name, label, child)| {
+        Some((problem.strip_prefix(name).filter(|rest| rest.starts_with([' ', '.', '[']))?, label, child))
+    });
+    // A key may itself hold a dot, so the longest one is meant.
+    match named.min_by_key(|(rest, ..)| rest.len()) {
+        Some((rest, label, _)) if rest.starts_with(' ') => label.span.start,
+        Some((rest, _, child)) => start_of(child, rest.trim_start_matches('.')),
+        None => node.span.start,
+    }
+}
+
 impl Settings {
     pub fn read(files: &Files) -> anyhow::Result<Option<Self>> {
         if files.kind(FILE)?.is_none() {
@@ -38,11 +57,23 @@ impl Settings {
             place: place(Some(error.position().line)),
             ..Diagnostic::new(error.message())
         };
-        let value = parse(&files.read(FILE)?).map_err(invalid)?;
-        let notes =
+        let bytes = files.read(FILE)?;
+        let value = parse(&bytes).map_err(invalid)?;
+        let problems =
             if value.is_null() { Vec::new() } else { forelook_helm::Schema::new(SCHEMA.into()).problems(&value)? };
-        if !notes.is_empty() {
-            return Err(Diagnostic { message: "invalid settings".into(), place: place(None), notes }.into());
+        if !problems.is_empty() {
+            let text = forelook_yaml::decode(&bytes)?;
+            let documents = forelook_yaml::parse_nodes(&text)?;
+            let line = |problem: &str| {
+                forelook_yaml::position(&text, documents.first().map_or(0, |root| start_of(root, problem))).line
+            };
+            let mut problems = Vec::from_iter(problems.iter().map(|problem| (line(problem), problem)));
+            problems.sort();
+            let notes = problems.iter().map(|(line, problem)| format!("line {line}: {problem}"));
+            let notes = notes.chain(["`forelook init --schema` describes the settings".into()]).collect();
+            return Err(
+                Diagnostic { message: "invalid settings".into(), place: place(Some(problems[0].0)), notes }.into()
+            );
         }
         Ok(Some(Self(value)))
     }

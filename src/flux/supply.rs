@@ -1,12 +1,13 @@
 //! `--supply`: objects that exist only in the cluster.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use forelook_object::{ObjectId, flatten_lists, schema};
 use forelook_yaml::{Dialect, Value};
+
+use crate::input;
 
 /// A later object replaces an earlier one of the same identity.
 pub fn read(files: &[PathBuf]) -> anyhow::Result<BTreeMap<ObjectId, Value>> {
@@ -16,15 +17,8 @@ pub fn read(files: &[PathBuf]) -> anyhow::Result<BTreeMap<ObjectId, Value>> {
         .iter()
         .flat_map(|file| if file.exists() { vec![file.clone()] } else { std::env::split_paths(file).collect() });
     for file in files.filter(|file| !file.as_os_str().is_empty()) {
-        let mut bytes = Vec::new();
-        match file.to_str() {
-            Some("-") => _ = std::io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?,
-            _ => bytes = fs_err::read(&file).context("invalid --supply")?,
-        }
-        let text = forelook_yaml::decode(&bytes).with_context(|| file.display().to_string())?;
-        for document in
-            forelook_yaml::parse_all(&text, Dialect::Kubernetes).with_context(|| file.display().to_string())?
-        {
+        let text = input::read_text(&file).context("invalid --supply")?;
+        for document in forelook_yaml::parse_all(&text, Dialect::Kubernetes).with_context(|| input::name_of(&file))? {
             let mut objects = Vec::new();
             flatten_lists(document.value, &mut |object| objects.extend((!object.is_null()).then_some(object)));
             for object in objects {
@@ -37,7 +31,7 @@ pub fn read(files: &[PathBuf]) -> anyhow::Result<BTreeMap<ObjectId, Value>> {
                     let line = forelook_yaml::position(&text, document.offset).line;
                     bail!(
                         "{}: line {line}: a supplied object needs an apiVersion, a kind, a name and a namespace",
-                        file.display()
+                        input::name_of(&file)
                     );
                 }
                 supplied.insert(id, object);
