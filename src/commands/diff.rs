@@ -31,13 +31,9 @@ pub struct Args {
 enum Images {
     /// List the container images that the change starts to use
     Images {
-        #[arg(
-            short = 'o',
-            long = "output",
-            value_name = "FORMAT",
-            default_value = "name",
-            env = "FORELOOK_IMAGES_OUTPUT"
-        )]
+        /// The format of the list
+        #[arg(short = 'o', long = "output", value_name = "FORMAT", env = "FORELOOK_IMAGES_OUTPUT")]
+        #[arg(default_value = "name")]
         format: ListFormat,
 
         /// Also list the images that it stops using

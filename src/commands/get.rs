@@ -17,10 +17,11 @@ pub struct Args {
     #[command(flatten)]
     selector: Selector,
 
+    /// The format of the list
     #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "table", env = "FORELOOK_GET_OUTPUT")]
     format: ListFormat,
 
-    /// Only the producers that have these labels themselves
+    /// For ks and hr: only those that have these labels themselves
     #[arg(short = 'l', long = "selector", env = "FORELOOK_SELECTOR", value_name = "KEY=VALUE", value_delimiter = ',')]
     labels: Vec<String>,
 

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::io::Write as _;
 use std::process::ExitCode;
 
-use anyhow::Context;
+use anyhow::bail;
 use forelook_diff::ProducerFilter;
 use forelook_render::{Purpose, kinds};
 use forelook_yaml::json::{self, Format};
@@ -31,6 +31,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let project = Project::open(&args.flux, Purpose::Inspect, Baseline::Never)?;
+    let path = project.checkout.root.join(settings::FILE);
+    if !args.dry_run && path.symlink_metadata().is_ok() {
+        bail!("`{}` exists, so nothing was written; --dry-run prints a new one", path.display());
+    }
     let mut text = String::from("# Settings for forelook. `forelook init --schema` describes them all.\n");
     let version = quoted(args.flux.kube_version.as_deref().unwrap_or(forelook_helm::DEFAULT_KUBE_VERSION));
     _ = writeln!(text, "{}kubeVersion: {version}\nclusters:", if args.flux.kube_version.is_some() { "" } else { "# " });
@@ -41,10 +45,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         crate::output::print(text)?;
         return Ok(ExitCode::SUCCESS);
     }
-    let path = project.checkout.root.join(settings::FILE);
-    let mut file = fs_err::File::create_new(&path).context("nothing was written; --dry-run prints the file instead")?;
-    file.write_all(text.as_bytes())?;
-    eprintln!("Wrote {}.", path.display());
+    let written = fs_err::File::create_new(&path)?.write_all(text.as_bytes());
+    // Half a file would pass for settings, and stand in the next attempt's way.
+    written.inspect_err(|_| _ = std::fs::remove_file(&path))?;
+    crate::output::say(&format!("Wrote {}.", path.display()));
     Ok(ExitCode::SUCCESS)
 }
 

@@ -1,6 +1,5 @@
 //! `forelook why`: the chain from a changed file to an object, or what a file feeds.
 
-use std::fmt::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -19,6 +18,7 @@ pub struct Args {
     #[arg(value_name = "OBJECT|FILE")]
     subject: String,
 
+    /// The format of the answer
     #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "human", env = "FORELOOK_WHY_OUTPUT")]
     format: Format,
 
@@ -72,7 +72,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     if answers.is_empty() {
         problems::print_failures(&project, &clusters, &|_, _| true);
-        bail!("there is no file or object `{}`", args.subject);
+        bail!("there is no file or object `{}`; an object takes its whole kind, as in Deployment/web", args.subject);
     }
     print(&args, &answers)
 }
@@ -114,39 +114,44 @@ fn about_object(cluster: &RenderedCluster, is_meant: &dyn Fn(&ObjectId) -> bool,
             other == id && (&before.value, &before.encrypted) == (&object.value, &object.encrypted)
         };
         let causes = side.causes(&producer.id, other);
-        let verdict = match () {
-            () if !std::ptr::eq(side, head) => "is no longer rendered, because:",
-            () if old.iter().all(|(other, ..)| other != id) => "is added, because:",
-            () if !old.iter().any(is_same) => "changes, because:",
-            () if causes.is_empty() => "is not reached by the change; it comes from:",
-            () => "stays the same, although its producer is rendered again because:",
+        let (is_changed, verdict) = match () {
+            () if !std::ptr::eq(side, head) => (true, "is no longer rendered, because:"),
+            () if old.iter().all(|(other, ..)| other != id) => (true, "is added, because:"),
+            () if !old.iter().any(is_same) => (true, "changes, because:"),
+            () if causes.is_empty() => (false, "is not reached by the change; it comes from:"),
+            () => (false, "stays the same, although its producer is rendered again because:"),
         };
         let chain = if causes.is_empty() { side.ancestry(&producer.id) } else { causes };
-        let is_changed = Some(!verdict.contains("stays") && !verdict.contains("not reached"));
         answers.push(Answer {
             cluster: cluster.name.clone(),
             headline: format!("{prefix}{id} {verdict}"),
             chain,
-            is_changed,
+            is_changed: Some(is_changed),
         });
     }
     answers
 }
 
 fn print(args: &Args, answers: &[Answer]) -> anyhow::Result<ExitCode> {
-    let mut text = String::new();
-    for answer in answers.iter().filter(|_| args.format == Format::Human) {
-        _ = writeln!(text, "{}", one_line(&answer.headline));
-        for cause in &answer.chain {
-            let (indent, line) = match cause {
-                Cause::Reads(producer, files) => (2, format!("{producer} reads {}", problems::some_of(files))),
-                Cause::Declared(producer) => (4, format!("→ {producer}")),
-                Cause::LooksUp(producer, input) => (4, format!("→ {input} → {producer}")),
-            };
-            _ = writeln!(text, "{}{}", " ".repeat(indent), one_line(&line));
-        }
+    crate::output::print(match args.format {
+        Format::Human => answers.iter().map(Answer::text).collect(),
+        Format::Json => json::to_string(&answers.iter().map(Answer::tree).collect(), json::Format::PRETTY) + "\n",
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Answer {
+    fn text(&self) -> String {
+        let link = |cause: &Cause| match cause {
+            Cause::Reads(producer, files) => format!("  {producer} reads {}", problems::some_of(files)),
+            Cause::Declared(producer) => format!("    → {producer}"),
+            Cause::LooksUp(producer, input) => format!("    → {input} → {producer}"),
+        };
+        let lines = [self.headline.clone()].into_iter().chain(self.chain.iter().map(link));
+        lines.map(|line| one_line(&line) + "\n").collect()
     }
-    if args.format == Format::Json {
+
+    fn tree(&self) -> Value {
         let link = |cause: &Cause| {
             let (producer, how, what) = match cause {
                 Cause::Reads(producer, files) => (producer, "reads", files.iter().cloned().map(Value::Str).collect()),
@@ -155,19 +160,11 @@ fn print(args: &Args, answers: &[Answer]) -> anyhow::Result<ExitCode> {
             };
             Value::from(Map::from([("producer", producer.to_string().into()), (how, what)]))
         };
-        let answer = |answer: &Answer| {
-            let changed = ("changed", answer.is_changed.map_or(Value::Null, Value::Bool));
-            let summary = ("summary", answer.headline.trim_end_matches(':').into());
-            Map::from([
-                ("cluster", answer.cluster.as_str().into()),
-                summary,
-                changed,
-                ("chain", answer.chain.iter().map(link).collect()),
-            ])
-            .into()
-        };
-        text = json::to_string(&answers.iter().map(answer).collect(), json::Format::PRETTY) + "\n";
+        Value::from(Map::from([
+            ("cluster", self.cluster.as_str().into()),
+            ("summary", self.headline.trim_end_matches(':').into()),
+            ("changed", self.is_changed.map_or(Value::Null, Value::Bool)),
+            ("chain", self.chain.iter().map(link).collect()),
+        ]))
     }
-    crate::output::print(text)?;
-    Ok(ExitCode::SUCCESS)
 }

@@ -4,10 +4,8 @@
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Write;
 
 use annotate_snippets::Level;
-use forelook_diff::terminal_safe;
 use forelook_object::{Object, ObjectId, Producer, Role, State};
 use forelook_render::Warning;
 use forelook_render::checks::wants_sole_ownership;
@@ -191,7 +189,7 @@ impl<'r> Sieve<'r> {
         }
         let counts = Vec::from_iter(self.left_out.iter().map(|(what, count)| format!("{count} {what}")));
         if !counts.is_empty() && level >= LogLevel::Info {
-            _ = writeln!(std::io::stderr(), "{}", terminal_safe(&format!("{prefix}Left out: {}.", counts.join(", "))));
+            crate::output::say(&format!("{prefix}Left out: {}.", counts.join(", ")));
         }
     }
 }
