@@ -1,10 +1,16 @@
 //! The command line: a module per command under `commands`.
 
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
 mod commands;
+mod destination;
 mod diagnostic;
+#[cfg(test)]
+mod docs;
 mod flux;
 mod input;
 mod listing;
+mod migration;
 mod output;
 mod project;
 mod report_options;
@@ -22,8 +28,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// Room for the deepest nesting that the engines' limits allow. Only the part in use takes memory.
 const STACK_BYTES: usize = 64 << 20;
 
+const FIRST_STEPS: &str = "Start with `forelook diff` on a branch of a Flux repository, or with `forelook build`. \
+    `forelook COMMAND --help` has each command's flags.";
+
 #[derive(Parser)]
-#[command(version, about)]
+#[command(version, about, after_help = FIRST_STEPS)]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
@@ -41,17 +50,18 @@ fn main() -> ExitCode {
 }
 
 fn run() -> ExitCode {
-    let (name, cli) = match parse() {
-        Ok(parsed) => parsed,
-        Err(usage) => {
-            _ = usage.print();
-            // Exit 2 is reserved for "differences found".
-            return if usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
-        }
-    };
     let fail = |error| {
         diagnostic::print_error(&error);
         ExitCode::FAILURE
+    };
+    let (name, cli) = match parse() {
+        Ok(parsed) => parsed,
+        Err(usage) if usage.use_stderr() => {
+            _ = migration::with_advice(usage, std::env::args_os()).print();
+            // Not clap's exit 2, which is reserved for "differences found".
+            return ExitCode::FAILURE;
+        }
+        Err(help) => return output::check(help.print()).map_or_else(fail, |()| ExitCode::SUCCESS),
     };
     cli.traces.traced(&name, || cli.command.run(cli.leading).unwrap_or_else(fail)).unwrap_or_else(fail)
 }
@@ -59,7 +69,15 @@ fn run() -> ExitCode {
 /// The command line, and the name of its command.
 fn parse() -> Result<(String, Cli), clap::Error> {
     let mut matches = Cli::command().try_get_matches()?;
+    migration::warn_of_variables(&matches);
     Ok((matches.subcommand_name().unwrap_or_default().into(), Cli::from_arg_matches_mut(&mut matches)?))
+}
+
+/// The whole command line, with the flags of every command set up. That is too slow for an ordinary run.
+fn definition() -> clap::Command {
+    let mut command = Cli::command();
+    command.build();
+    command
 }
 
 /// Starts the worker threads; 0 means one per core. A command that has parallel work calls this first.

@@ -1,14 +1,14 @@
 //! The flags that shape a report, and the writing of one.
 
 use std::io::{IsTerminal, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anstream::{AutoStream, ColorChoice};
-use anyhow::bail;
 use clap::builder::FalseyValueParser;
 use forelook_diff::{ConsequenceKind, DEFAULT_STRIP_ATTRS, Format, Options, Outcome, Report, Severity, Style};
 use forelook_object::FieldPattern;
+
+use crate::destination::{self, Destination};
 
 const DIFFERENCES_FOUND: u8 = 2;
 
@@ -19,8 +19,9 @@ pub struct ReportOptions {
     ///
     /// The formats are human, brief, markdown, html, json, diff, github, gitlab and gitea. Standard output gets
     /// the one that has no file, or else human.
-    #[arg(short, long = "output", value_name = "FORMAT[=FILE]", env = "FORELOOK_OUTPUT", value_parser = parse_output)]
-    outputs: Vec<Output>,
+    #[arg(short, long = "output", value_name = "FORMAT[=FILE]", env = "FORELOOK_OUTPUT")]
+    #[arg(value_parser = |text: &str| Destination::parse(text, Format::ALL))]
+    outputs: Vec<Destination<Format>>,
 
     /// Unchanged lines to show around changed ones
     #[arg(short, long, value_name = "LINES", env = "FORELOOK_UNIFIED", default_value_t = Style::default().context_lines)]
@@ -64,22 +65,6 @@ enum Color {
     Off,
 }
 
-#[derive(Debug, Clone)]
-struct Output {
-    format: Format,
-    file: Option<PathBuf>,
-}
-
-fn parse_output(text: &str) -> Result<Output, String> {
-    let (name, file) = text.split_once('=').map_or((text, None), |(name, file)| (name, Some(file)));
-    let names = || Format::ALL.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
-    match (Format::ALL.iter().find(|(known, _)| *known == name), file) {
-        (None, _) => Err(format!("the formats are {}", names())),
-        (_, Some("")) => Err("expected a file name after `=`".into()),
-        (Some(&(_, format)), _) => Ok(Output { format, file: file.filter(|file| *file != "-").map(PathBuf::from) }),
-    }
-}
-
 fn parse_fail_on(name: &str) -> Result<Vec<ConsequenceKind>, String> {
     let all = || ConsequenceKind::ALL.iter().copied();
     let floor = [Severity::Warning, Severity::Danger].into_iter().find(|severity| severity.name() == name);
@@ -94,13 +79,7 @@ fn parse_fail_on(name: &str) -> Result<Vec<ConsequenceKind>, String> {
 impl ReportOptions {
     /// The options that these flags set. Call it before rendering, since it also checks the flags.
     pub fn options(&self) -> anyhow::Result<Options> {
-        for (index, output) in self.outputs.iter().enumerate() {
-            match &output.file {
-                _ if self.outputs[..index].iter().all(|earlier| earlier.file != output.file) => {}
-                Some(file) => bail!("two formats would be written to {}", file.display()),
-                None => bail!("only one format can go to standard output; write the others with -o FORMAT=FILE"),
-            }
-        }
+        destination::check_distinct(&self.outputs)?;
         Ok(Options {
             strip_attrs: self.strip_attr.clone(),
             ignored_fields: self.strip_field.iter().cloned().map(Into::into).collect(),
@@ -114,7 +93,7 @@ impl ReportOptions {
         let limit_bytes = self.limit_bytes.map(|limit| if limit == 0 { usize::MAX } else { limit });
         let style = Style { color: false, context_lines: self.unified, limit_bytes };
         let mut printed = Format::Human;
-        for Output { format, file } in &self.outputs {
+        for Destination { format, file } in &self.outputs {
             match file {
                 Some(file) => fs_err::write(file, report.render(*format, &style))?,
                 None => printed = *format,

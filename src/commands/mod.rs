@@ -1,10 +1,12 @@
 mod build;
 mod cache;
+mod completions;
 mod context;
 mod diff;
 mod get;
 mod init;
 mod kustomize;
+mod manual;
 mod plan;
 mod serve;
 mod store;
@@ -48,6 +50,10 @@ pub enum Command {
     /// Choose the server that the store's commands go to
     #[command(subcommand)]
     Context(context::Command),
+    /// Print a script that completes commands and flags in a shell
+    Completions(completions::Args),
+    /// Write a manual page for each command
+    Manual(manual::Args),
 }
 
 impl Command {
@@ -67,6 +73,8 @@ impl Command {
             Self::Cache(command) => cache::run(command),
             Self::Serve(args) => serve::run(*args).map(|()| ExitCode::SUCCESS),
             Self::Context(command) => context::run(command).map(|()| ExitCode::SUCCESS),
+            Self::Completions(args) => completions::run(args).map(|()| ExitCode::SUCCESS),
+            Self::Manual(args) => manual::run(args).map(|()| ExitCode::SUCCESS),
         }
     }
 }

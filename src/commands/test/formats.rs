@@ -11,7 +11,7 @@ use super::{Row, Status};
 use crate::flux::problems::place;
 use crate::listing::{aligned, one_line};
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Human,
     Json,
@@ -53,6 +53,9 @@ impl Row {
 }
 
 impl Format {
+    pub const ALL: &[(&str, Self)] =
+        &[("human", Self::Human), ("json", Self::Json), ("junit", Self::Junit), ("github", Self::Github)];
+
     pub(super) fn write(self, rows: &[Row], elapsed: Option<Duration>) -> String {
         match self {
             Self::Human => human(rows, elapsed),

@@ -2,7 +2,7 @@
 
 mod formats;
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
 use std::process::ExitCode;
 use std::time::Instant;
 
@@ -12,8 +12,9 @@ use forelook_object::{ObjectId, Origin, Producer, State};
 use forelook_render::Purpose;
 use forelook_render::checks::{self, Finding, SourceStatus};
 
+use self::formats::Format;
+use crate::destination::{self, Destination};
 use crate::flux::{Baseline, Depth, FluxOptions, Producers, Project, RenderedCluster, Selector, problems};
-use formats::Format;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,18 +23,14 @@ pub struct Args {
 
     /// How to write the result, and to which file; repeat it to write several
     ///
-    /// The formats are human, json, junit and github, which is workflow annotations. Standard output gets those
-    /// that have no file, or else human.
-    #[arg(short, long = "output", value_name = "FORMAT[=FILE]", env = "FORELOOK_TEST_OUTPUT", value_parser = parse_output)]
-    outputs: Vec<(Format, Option<PathBuf>)>,
+    /// The formats are human, json, junit and github, which is workflow annotations. Standard output gets the
+    /// one that has no file, or else human, and github beside it.
+    #[arg(short, long = "output", value_name = "FORMAT[=FILE]", env = "FORELOOK_TEST_OUTPUT")]
+    #[arg(value_parser = |text: &str| Destination::parse(text, Format::ALL))]
+    outputs: Vec<Destination<Format>>,
 
     #[command(flatten)]
     flux: FluxOptions,
-}
-
-fn parse_output(text: &str) -> Result<(Format, Option<PathBuf>), String> {
-    let (name, file) = text.split_once('=').map_or((text, None), |(name, file)| (name, Some(file.into())));
-    Ok((clap::ValueEnum::from_str(name, false).map_err(|_| "the formats are human, json, junit and github")?, file))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,6 +53,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.selector.producers == Producers::Images {
         bail!("images cannot be tested; name `ks`, `hr` or `all`");
     }
+    destination::check_distinct(args.outputs.iter().filter(|it| it.format != Format::Github || it.file.is_some()))?;
     let start = Instant::now();
     let project = Project::open(&args.flux, Purpose::Check, Baseline::IfNamed)?;
     let filter = args.selector.filter(&args.flux);
@@ -70,7 +68,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     problems::report(&project, &clusters, &filter);
 
     let mut printed = Vec::new();
-    for (format, file) in &args.outputs {
+    for Destination { format, file } in &args.outputs {
         match file {
             Some(file) => fs_err::write(file, format.write(&rows, None))?,
             None => printed.push(*format),
@@ -87,7 +85,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 fn rows(project: &Project, cluster: &RenderedCluster, filter: &ProducerFilter) -> Vec<Row> {
     let name = if project.has_several_clusters() { cluster.name.as_str() } else { "" };
-    let mut findings: std::collections::BTreeMap<ObjectId, Vec<_>> = std::collections::BTreeMap::new();
+    let mut findings: BTreeMap<ObjectId, Vec<_>> = BTreeMap::new();
     for Finding { producer, message, origin } in checks::findings(&cluster.head) {
         findings.entry(producer).or_default().push((message, origin));
     }

@@ -1,0 +1,125 @@
+//! What other programs take and forelook refuses. A test holds `docs/migrating.md` to this table.
+
+pub struct Refused {
+    /// The commands after which it is refused, with their subcommands.
+    pub commands: &'static [&'static str],
+    /// Flags, subcommands, or a flag with the value that is refused.
+    pub words: &'static [&'static str],
+    pub advice: &'static str,
+}
+
+const NO_COMMAND: &[&str] = &[""];
+const FLUX: &[&str] = &["build", "diff", "get", "test"];
+const ENTITIES: &[&str] = &["space", "unit", "variant"];
+
+const fn refused(commands: &'static [&str], words: &'static [&str], advice: &'static str) -> Refused {
+    Refused { commands, words, advice }
+}
+
+#[rustfmt::skip]
+pub const REFUSED: &[Refused] = &[
+    // flate
+    refused(NO_COMMAND, &["completion"], "write `forelook completions bash`, or name another shell"),
+    refused(NO_COMMAND, &["--log-level", "--no-progress"],
+        "put it after the command, as in `forelook diff --log-level debug`"),
+    refused(FLUX, &["--enable-dns=true", "--enable-dns=false"],
+        "a switch takes no value: write it alone, or leave it out"),
+    // flate up to 0.6, and flux-local
+    refused(FLUX, &["--skip-secrets", "--no-skip-secrets", "--skip-crds", "--no-skip-crds"],
+        "list every kind to leave out, as in `--skip-kinds Secret,CustomResourceDefinition`; `--skip-kinds=` keeps all"),
+    refused(FLUX, &["--is-upgrade", "--no-is-upgrade"],
+        "every release is a first install; `forelook plan -p DIR` renders upgrades"),
+    refused(FLUX, &["--no-hooks"], "a release's `spec.install.disableHooks` decides"),
+    refused(FLUX, &["-s", "--show-only"], "name the release, or use `forelook template CHART --show-only PATTERN`"),
+    refused(FLUX, &["--enable-oci", "--no-enable-oci"], "leave it out: OCI sources always work"),
+    // flate up to 0.6
+    refused(&["build"], &["--only-crds"], "write `--only-kinds CustomResourceDefinition`"),
+    refused(FLUX, &["--allow-missing-secrets"], "write `--allow-missing-kinds Secret,ConfigMap`"),
+    refused(FLUX, &["--allow-missing-crds"], "write `--allow-missing-kinds CustomResourceDefinition`"),
+    refused(FLUX, &["--substitute", "--substitute-from"],
+        "give the ConfigMap or Secret that holds the variables with `--supply FILE`"),
+    refused(FLUX, &["--skip-schema-validation"], "a release's `spec.install.disableSchemaValidation` decides"),
+    refused(FLUX, &["--krmignore"], "save the patterns as `.krmignore` in the directory of `--path DIR`"),
+    refused(FLUX, &["--force-generic-provider"], "leave it out: your own logins serve a source that has no Secret"),
+    refused(FLUX, &["--stream"], "leave it out: the output comes when the render has settled"),
+    refused(FLUX, &["--profile", "--profile-out"], "send a trace with `--otlp-endpoint HOST:PORT`"),
+    refused(FLUX, &["--source-retry-attempts", "--source-retry-min-wait", "--source-retry-max-wait",
+        "--source-retry-jitter"],
+        "retries are fixed; `--fetch-timeout 1m` gives a slow host more time"),
+    refused(FLUX, &["--helm-template-cache-mb", "--helm-render-cache-mb", "--kustomize-render-cache-mb"],
+        "the cache has no size; `forelook cache gc` trims it, and `--no-cache` goes without"),
+    refused(&["cache"], &["clear-render"], "`forelook cache gc --max-age 1s` empties the whole cache"),
+    // flux-local
+    refused(NO_COMMAND, &["diagnostics"], "`forelook test` names what is wrong"),
+    refused(NO_COMMAND, &["shell"], "look around with `forelook get`, `forelook build` and `forelook why FILE`"),
+    refused(&["get"], &["cluster", "clusters", "cl"], "write `forelook get all`, which covers every cluster"),
+    refused(&["get"], &["--enable-images", "--only-images"], "write `forelook get images`"),
+    refused(&["build", "get"], &["ks-new", "hr-new"], "write `ks` or `hr`"),
+    refused(&["get"], &["-o wide"], "`-o yaml` has every field"),
+    refused(&["diff"], &["-o yaml", "-o object"], "`-o json` is for programs, and `-o human` goes field by field"),
+    refused(&["diff"], &["--output-file"], "name the file with its format, as in `-o diff=FILE`"),
+    refused(&["build", "get"], &["--output-file"],
+        "redirect standard output; `forelook build --output-dir DIR` writes a file for each object"),
+    refused(&["diff"], &["--branch-orig"],
+        "write `--base REV`; with `--base-exact` that is the revision itself, not the merge base"),
+    refused(&["diff"], &["--strip-attrs"], "write `--strip-attr KEY` for each key"),
+    refused(FLUX, &["--sources"], "leave it out: sources are found or fetched; `--source NAME=DIR` replaces one"),
+    refused(FLUX, &["-A", "--all-namespaces", "--no-all-namespaces"],
+        "every namespace is the default, and `-n NAMESPACE` chooses one"),
+    refused(FLUX, &["--label-selector"],
+        "`forelook get ks --selector KEY=VALUE` lists by label; other commands take a name"),
+    refused(&["diff", "test"], &["-l"],
+        "`forelook get ks --selector KEY=VALUE` lists by label; other commands take a name"),
+    refused(&["build", "test"], &["--enable-helm", "--no-enable-helm"],
+        "releases are always rendered; `forelook build ks` or `forelook test ks` leaves them out"),
+    refused(FLUX, &["--skip-invalid-kustomization-paths", "--skip-invalid-helm-release-paths"],
+        "a missing path fails, as in Flux; `forelook build --keep-going` prints the rest"),
+    refused(FLUX, &["--kustomize-build-flags"], "leave it out: kustomize runs with Flux's settings"),
+    refused(&["build"], &["--wipe-secrets", "--no-wipe-secrets"],
+        "Secrets are left out, unless `--skip-kinds=` keeps them"),
+    refused(&["test"], &["-v", "--verbose", "--verbosity"], "every result is listed; `--log-level debug` says more"),
+    // tazuna
+    refused(NO_COMMAND, &["apply", "destroy"],
+        "forelook never writes to a cluster; `forelook plan` shows what applying would do"),
+    refused(NO_COMMAND, &["check"], "`forelook build -f tazuna.yaml` checks the project by rendering it"),
+    refused(NO_COMMAND, &["state", "status"],
+        "`forelook plan` shows drift and what would be pruned; readiness is not checked"),
+    refused(NO_COMMAND, &["chart", "tags", "secret-to-genesissecret"],
+        "keep tazuna for this; `forelook build -f tazuna.yaml` prints the render"),
+    refused(NO_COMMAND, &["version"], "write `forelook --version`"),
+    refused(NO_COMMAND, &["-f", "--file-path", "-e", "--environment", "-l"],
+        "put it after the command, as in `forelook plan -f tazuna.yaml`"),
+    refused(&["plan"], &["-o text"], "write `-o human`, which is the default"),
+    refused(&["build"], &["-l"],
+        "write `--log-level debug`; to choose by label, see `forelook get ks --selector KEY=VALUE`"),
+    refused(&["build"], &["--show-secrets"],
+        "`--skip-kinds=` prints Secrets, and `--show-secret-vars` what secret vars went into"),
+    // cub
+    refused(NO_COMMAND, &["auth"],
+        "a local store needs no login; for a server, use `forelook context add NAME URL --token -`"),
+    refused(NO_COMMAND, &["organization", "user"], "access goes by tokens; see `forelook token list`"),
+    refused(NO_COMMAND, &["attribute", "changeorder", "filter", "mutation", "trigger", "view"],
+        "the store has no such entity; `forelook --help` lists those that it has"),
+    refused(&["unit"], &["restore", "revert"], "write `forelook unit update UNIT --restore REVISION`"),
+    refused(&["unit"], &["upgrade", "merge"],
+        "`forelook unit update UNIT --upgrade` merges from the Unit that it was cloned from"),
+    refused(&["unit"], &["tag"], "write `forelook tag create NAME --unit UNIT`"),
+    refused(ENTITIES, &["delete"],
+        "history is kept for good; `forelook variant upload --component NAME DIR` empties what its input lacks"),
+    refused(&["function"], &["get", "vet"],
+        "functions only write; `forelook unit data UNIT` prints what another program can check"),
+    refused(&["release"], &["withdraw"], "`forelook release rollback SPACE` publishes an earlier Release again"),
+    refused(&["unit update"], &["--merge-source", "--merge-base", "--merge-end"],
+        "`--upgrade` merges from the Unit that it was cloned from"),
+    refused(&["unit update", "variant promote"], &["--squash", "--merge-enable-subtraction"],
+        "leave it out: there is one three-way merge, which keeps local edits"),
+    refused(&["unit update"], &["--if-match"], "write `--if-head 7`, with the number of the revision that you read"),
+    refused(&["unit diff"], &["--from", "--to"], "write `forelook unit diff UNIT FROM TO`"),
+    refused(&["variant upload"], &["--label", "--annotation"],
+        "write `--unit-label KEY=VALUE` or `--unit-annotation KEY=VALUE`"),
+    refused(ENTITIES, &["--json", "--yaml", "--names", "--jq", "--yq"],
+        "write `-o json`, `-o yaml` or `-o name`, and pipe it on"),
+    refused(ENTITIES, &["--filter", "--contains"], "write the condition in `forelook unit list --where FILTER`"),
+    refused(ENTITIES, &["--wait", "--quiet", "--verbose"],
+        "leave it out: a command ends when its transaction does, and `-o name` prints least"),
+];
