@@ -1,0 +1,2 @@
+helmCharts:
+  - {name: ingress, releaseName: web}

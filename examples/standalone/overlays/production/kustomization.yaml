@@ -1,0 +1,5 @@
+namespace: shop
+resources:
+  - ../../base
+replicas:
+  - {name: web, count: 3}

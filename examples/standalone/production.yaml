@@ -1,0 +1,2 @@
+# Values for charts/web.
+replicas: 3
