@@ -128,3 +128,12 @@ fn a_source_with_this_repositorys_url_is_each_sides_own_files() {
     sandbox.bump_image();
     assert_eq!(sandbox.forelook("diff -o json --base change --offline").changes(), IMAGE_BUMP);
 }
+
+#[test]
+fn a_copy_in_an_ignored_folder_is_read_although_it_marks_its_root() {
+    let sandbox = Sandbox::example();
+    sandbox.write(".git/info/exclude", "/copy\n");
+    sandbox.copy_example_whole("before", "copy");
+    sandbox.bump_image();
+    assert_eq!(sandbox.forelook("diff -P copy -o json").changes(), IMAGE_BUMP);
+}

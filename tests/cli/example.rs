@@ -8,11 +8,16 @@ use crate::support::{Outcome, Sandbox};
 pub const RELEASE: &str = "apps/tillbox/app/release.yaml";
 
 impl Sandbox {
-    /// Copies the example's state `before` or `after` to `directory`.
+    /// Copies a folder of `examples` to `directory`, without its settings.
     pub fn copy_example(&self, state: &str, directory: &str) {
+        self.copy_example_whole(state, directory);
+        _ = std::fs::remove_file(self.path(directory).join(".forelook.yaml"));
+    }
+
+    pub fn copy_example_whole(&self, state: &str, directory: &str) {
         let files = Files::directory(format!("{}/examples/{state}", env!("CARGO_MANIFEST_DIR")));
-        for file in files.walk("").unwrap().iter().filter(|file| *file != ".forelook.yaml") {
-            self.write(&forelook_tree::path::child(directory, file), files.read(file).unwrap());
+        for file in files.walk("").unwrap() {
+            self.write(&forelook_tree::path::child(directory, &file), files.read(&file).unwrap());
         }
     }
 
@@ -69,14 +74,3 @@ impl Outcome {
 }
 
 pub const IMAGE_BUMP: [&str; 2] = ["Deployment/tillbox", "HelmRelease/tillbox"];
-
-#[test]
-fn the_readme_shows_what_its_command_prints() {
-    let readme = include_str!("../../README.md");
-    let command = readme.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
-    let sandbox = Sandbox::new(&[]);
-    let mut command = sandbox.command(&Vec::from_iter(command.split(' ')));
-    let printed = Outcome::of(command.current_dir(env!("CARGO_MANIFEST_DIR"))).succeeded();
-    let shown = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
-    assert!(shown.lines().count() > 10 && printed.starts_with(shown), "{printed}");
-}

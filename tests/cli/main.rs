@@ -4,8 +4,13 @@ mod base;
 mod build;
 mod cache;
 mod diff;
+#[cfg(unix)]
+mod docs;
 mod durability;
+#[cfg(target_os = "linux")]
+mod endings;
 mod example;
+mod first_steps;
 mod for_apply;
 mod kustomize;
 mod plan;
