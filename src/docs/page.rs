@@ -17,6 +17,7 @@ pub struct Block {
     pub info: String,
     pub text: String,
     /// Whether nothing stands between the block before and this one.
+    #[allow(dead_code, reason = "only `tests/cli/docs.rs` reads it")]
     pub is_adjacent: bool,
 }
 

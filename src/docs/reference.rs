@@ -125,16 +125,18 @@ fn reference() -> String {
     let sets = shared_sets(&all);
     let mut text = format!(
         "# Command reference\n\nEvery command and flag. A flag beats its variable, and `--help` says more of some. \
-         Flags that several commands take\nstand once, under [Shared flags](#shared-flags).\n\n\
+         Flags that several commands take\nstand once, under [Shared flags](#shared-flags), with those that every command takes.\n\n\
          This page is made by `{REGENERATE}`.\n"
     );
     for group in subcommands(&definition) {
         _ = write!(text, "\n## {}\n\n{}.\n\n{COLUMNS}", group.get_name(), cell(group.get_about()));
         for Runnable { name, command, arguments } in all.iter().filter(|it| group_of(&it.name) == group.get_name()) {
             let taken = sets.iter().enumerate().filter(|(_, set)| set.users.contains(&name.as_str()));
-            let links = Vec::from_iter(taken.map(|(at, set)| set.link(at + 1)));
+            let links = taken.filter(|(_, set)| set.users.len() < all.len()).map(|(at, set)| set.link(at + 1));
+            let links = Vec::from_iter(links);
+            let shared = if links.is_empty() { String::new() } else { format!("Shared: {} ", links.join("; ")) };
             let about = if name == group.get_name() { String::new() } else { cell(command.get_about()) + ". " };
-            _ = writeln!(text, "| **`forelook {name}`** | {about}Shared: {} | |", links.join("; "));
+            _ = writeln!(text, "| **`forelook {name}`** | {about}{shared}| |");
             text.extend(
                 arguments.iter().map(|(_, row)| row.as_str()).filter(|row| !sets.iter().any(|set| set.has(row))),
             );

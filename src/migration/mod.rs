@@ -4,6 +4,7 @@ mod refused;
 
 use std::ffi::OsString;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use clap::ArgMatches;
 use clap::error::{ContextKind, ContextValue};
@@ -12,6 +13,8 @@ use clap::parser::ValueSource;
 pub use self::refused::{REFUSED, Refused};
 use crate::flux::LogLevel;
 use crate::flux::problems::print_warning;
+
+static DEFINITION: LazyLock<clap::Command> = LazyLock::new(crate::definition);
 
 /// Adds to a usage error what to write instead, if another program takes what was refused.
 pub fn with_advice(mut error: clap::Error, arguments: impl IntoIterator<Item = OsString>) -> clap::Error {
@@ -36,8 +39,7 @@ pub fn with_advice(mut error: clap::Error, arguments: impl IntoIterator<Item = O
 
 /// The command that some arguments lead to, such as `unit update`.
 fn command_of(arguments: impl Iterator<Item = String>) -> String {
-    let definition = crate::definition();
-    let (mut command, mut names) = (&definition, Vec::new());
+    let (mut command, mut names) = (&*DEFINITION, Vec::new());
     for argument in arguments {
         if let Some(inner) = command.find_subcommand(argument) {
             names.push(inner.get_name());
@@ -64,8 +66,7 @@ pub fn warn_of_variables(matches: &ArgMatches) {
     if variables.is_empty() {
         return;
     }
-    let definition = crate::definition();
-    let Some(command) = definition.find_subcommand(name) else { return };
+    let Some(command) = DEFINITION.find_subcommand(name) else { return };
     let inner = matches.subcommand().and_then(|(name, matches)| Some((command.find_subcommand(name)?, matches)));
     let (command, matches) = inner.unwrap_or((command, matches));
     if matches.get_one("log_level") == Some(&LogLevel::Error) {
