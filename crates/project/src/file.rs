@@ -70,7 +70,11 @@ impl Project {
         for (entry, included) in listed(&self.root)?.into_iter().zip(&self.included) {
             fields.extend(included.is_empty().then_some(entry));
             for document in included {
-                fields.extend(listed(document)?);
+                let manifests = listed(document)?;
+                if manifests.is_empty() {
+                    context.warn("EmptyInclude", document.root().problem("is included, and lists no Manifest"));
+                }
+                fields.extend(manifests);
             }
         }
         let manifest = |field| {

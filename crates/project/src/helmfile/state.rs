@@ -218,8 +218,13 @@ impl Reader<'_> {
             }
         }
         for (name, entry) in from_files {
-            let content = self.folder.read(&self.folder.find(&entry.get("file"))?.0)?.content;
-            values::set(merged, &format!("{name}=file"), SetAs::File(&|_| Ok(content.clone())))
+            // Helm takes the bytes as they are, a byte-order mark too.
+            let bytes = self
+                .folder
+                .files
+                .read(&self.folder.find(&entry.get("file"))?.0)
+                .map_err(|error| entry.failure(error))?;
+            values::set(merged, &format!("{name}=file"), SetAs::File(&|_| Ok(String::from_utf8_lossy(&bytes).into())))
                 .map_err(|error| entry.failure(error.message))?;
         }
         Ok(())

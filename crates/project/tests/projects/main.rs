@@ -3,6 +3,7 @@
 mod file;
 mod helmfile;
 mod oras;
+mod saved;
 mod secrets;
 mod spans;
 mod support;
