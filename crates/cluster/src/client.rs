@@ -74,9 +74,9 @@ impl Client {
         self.discovery.versions_of(kind).find(|resource| resource.group() == group)
     }
 
-    /// Whether the server of this API is down, so that a kind which it seems to lack may yet exist.
-    pub fn is_undiscovered(&self, api_version: &str) -> bool {
-        self.discovery.undiscovered.contains(api_version)
+    /// Whether a server of this API group is down, so that a kind which it seems to lack may yet exist.
+    pub fn is_undiscovered(&self, group: &str) -> bool {
+        self.discovery.undiscovered.contains(group)
     }
 }
 

@@ -7,7 +7,8 @@ use forelook_yaml::{Str, Value};
 use futures_util::future::try_join;
 
 use crate::request::{Request, api_path};
-use crate::transport::{Transport, concurrently};
+use crate::tasks::concurrently;
+use crate::transport::Transport;
 use crate::{Error, ErrorKind};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
@@ -21,14 +22,12 @@ pub struct Resource {
     pub kind: Str,
     pub plural: Str,
     pub is_namespaced: bool,
-    /// It has a `status` subresource, so applying leaves its status alone.
-    pub has_status: bool,
 }
 
 impl Resource {
     /// Empty for the core group.
     pub fn group(&self) -> &str {
-        self.api_version.split_once('/').map_or("", |(group, _)| group)
+        group_of(&self.api_version)
     }
 
     pub(crate) fn is_secret(&self) -> bool {
@@ -41,6 +40,7 @@ pub(crate) struct Discovery {
     /// Within a group, preferred versions come first.
     by_kind: HashMap<Str, Vec<Resource>>,
     pub capabilities: BTreeSet<String>,
+    /// The groups of which some version could not be listed.
     pub undiscovered: BTreeSet<String>,
 }
 
@@ -64,7 +64,7 @@ impl Discovery {
         for (version, reply) in versions.iter().zip(concurrently(versions.iter().map(fetch)).await) {
             match reply {
                 Ok(reply) => discovery.add_legacy(version, reply["resources"].items()),
-                Err(_) => _ = discovery.undiscovered.insert(version.to_string()),
+                Err(_) => _ = discovery.undiscovered.insert(group_of(version).into()),
             }
         }
         if discovery.by_kind.is_empty() {
@@ -81,12 +81,11 @@ impl Discovery {
         for version in group["versions"].items() {
             let api_version = api_version(group["metadata"]["name"].text(), version["version"].text());
             if version["freshness"].text() == "Stale" {
-                self.undiscovered.insert(api_version);
+                self.undiscovered.insert(group_of(&api_version).into());
                 continue;
             }
             for resource in version["resources"].items() {
-                let subresources = resource["subresources"].items();
-                for part in subresources.iter().chain([resource]) {
+                for part in resource["subresources"].items().iter().chain([resource]) {
                     self.add_capability(&api_version, part["responseKind"]["kind"].text());
                 }
                 self.add(Resource {
@@ -94,7 +93,6 @@ impl Discovery {
                     kind: resource["responseKind"]["kind"].text().into(),
                     plural: resource["resource"].text().into(),
                     is_namespaced: resource["scope"].text() == "Namespaced",
-                    has_status: subresources.iter().any(|part| part["subresource"].text() == "status"),
                 });
             }
             self.capabilities.insert(api_version);
@@ -111,9 +109,6 @@ impl Discovery {
                     kind: kind.into(),
                     plural: plural.into(),
                     is_namespaced: resource["namespaced"].as_bool() == Some(true),
-                    has_status: resources
-                        .iter()
-                        .any(|part| part["name"].text().strip_suffix("/status") == Some(plural)),
                 });
             }
         }
@@ -136,4 +131,8 @@ impl Discovery {
 
 fn api_version(group: &str, version: &str) -> String {
     if group.is_empty() { version.into() } else { format!("{group}/{version}") }
+}
+
+fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
 }

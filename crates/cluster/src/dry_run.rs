@@ -3,7 +3,8 @@
 use forelook_yaml::Value;
 
 use crate::request::Request;
-use crate::transport::{Transport, concurrently};
+use crate::tasks::concurrently;
+use crate::transport::Transport;
 use crate::{Client, Error, ErrorKind, Resource};
 
 #[derive(Clone, Copy)]

@@ -4,6 +4,7 @@
 //! [`Client::dry_run_all`] alone, a `PATCH` that the server does not store.
 
 mod client;
+mod connector;
 mod discovery;
 mod dry_run;
 mod error;
@@ -14,8 +15,10 @@ mod openapi;
 mod plugin;
 mod read;
 pub mod records;
+mod reply;
 mod request;
 mod selector;
+mod tasks;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod transport;

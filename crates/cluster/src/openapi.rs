@@ -2,8 +2,9 @@
 
 use forelook_yaml::Value;
 
+use crate::reply::parse;
 use crate::request::{Request, api_path};
-use crate::transport::{concurrently, in_background, parse};
+use crate::tasks::{concurrently, in_background};
 use crate::{Client, Error, ErrorKind};
 
 impl Client {

@@ -7,8 +7,8 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use forelook_yaml::{Dialect, Map, Value, json};
-use kube::config::{AuthInfo, ExecAuthCluster, ExecConfig, ExecInteractiveMode};
+use forelook_yaml::{Dialect, json};
+use kube::config::{AuthInfo, ExecConfig, ExecInteractiveMode};
 
 use crate::{Error, ErrorKind};
 
@@ -16,11 +16,10 @@ use crate::{Error, ErrorKind};
 const TIMEOUT_AT_A_TERMINAL: Duration = Duration::from_secs(300);
 const MAX_OUTPUT: u64 = 1 << 20;
 
-/// Replaces the user's plugin, if there is one, with the credentials that it gives.
+/// Replaces the user's plugin with the credentials that it gives, unless the user has others.
 pub(crate) fn log_in(user: &mut AuthInfo, timeout: Duration) -> Result<(), Error> {
-    let Some(plugin) = user.exec.take().filter(|_| user.token.is_none() && user.token_file.is_none()) else {
-        return Ok(());
-    };
+    let has_login = user.token.is_some() || user.username.is_some() || user.client_certificate_data.is_some();
+    let Some(plugin) = user.exec.take().filter(|_| !has_login) else { return Ok(()) };
     // Only the program is named, since its arguments and output may hold secrets.
     let program = plugin.command.as_deref().unwrap_or_default();
     let failed = |cause| Error::new(ErrorKind::Unauthorized, format!("the credential plugin {program:?} {cause}"));
@@ -46,7 +45,11 @@ fn run(program: &str, plugin: &ExecConfig, timeout: Duration) -> Result<String, 
         return Err("needs a terminal on standard input".into());
     }
     let timeout = if io::stderr().is_terminal() { timeout.max(TIMEOUT_AT_A_TERMINAL) } else { timeout };
-    let variables = plugin.env.iter().flatten().filter_map(|entry| entry.get("name").zip(entry.get("value")));
+    let variables = plugin
+        .env
+        .iter()
+        .flatten()
+        .filter_map(|entry| Some((entry.get("name")?, entry.get("value").map_or("", String::as_str))));
     let mut child = Command::new(program)
         .args(plugin.args.iter().flatten())
         .envs(variables)
@@ -76,25 +79,9 @@ fn run(program: &str, plugin: &ExecConfig, timeout: Duration) -> Result<String, 
 }
 
 fn exec_info(plugin: &ExecConfig, is_interactive: bool) -> String {
-    let mut spec = Map::from([("interactive", is_interactive.into())]);
+    let mut spec = serde_json::json!({"interactive": is_interactive});
     if let Some(cluster) = &plugin.cluster {
-        spec.insert("cluster", describe(cluster));
+        spec["cluster"] = serde_json::json!(cluster);
     }
-    let api_version = plugin.api_version.as_deref().unwrap_or_default();
-    let info =
-        Map::from([("apiVersion", api_version.into()), ("kind", "ExecCredential".into()), ("spec", spec.into())]);
-    json::to_string(&info.into(), json::Format::COMPACT)
-}
-
-fn describe(cluster: &ExecAuthCluster) -> Map {
-    let authority = cluster.certificate_authority_data.as_ref().map(|pem| BASE64_STANDARD.encode(pem));
-    let fields = [
-        ("server", cluster.server.as_deref().map(Value::from)),
-        ("tls-server-name", cluster.tls_server_name.as_deref().map(Value::from)),
-        ("insecure-skip-tls-verify", cluster.insecure_skip_tls_verify.map(Value::from)),
-        ("certificate-authority-data", authority.map(Value::from)),
-        ("proxy-url", cluster.proxy_url.as_deref().map(Value::from)),
-        ("config", cluster.config.as_ref().and_then(|config| json::parse(&config.to_string()).ok())),
-    ];
-    fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    serde_json::json!({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec}).to_string()
 }

@@ -19,7 +19,8 @@ use forelook_yaml::Value;
 
 use crate::list::{PAGE, Page, Query};
 use crate::request::Request;
-use crate::transport::{Transport, concurrently};
+use crate::tasks::concurrently;
+use crate::transport::Transport;
 use crate::{Client, Error, Resource, selector};
 
 /// Fewer objects are read by name. A consistent list may wait 100 ms for the server's cache to catch up.
@@ -120,43 +121,47 @@ async fn search<'a>(transport: &Transport, slots: &[&'a Slot<'a>], filter: Filte
     let by_namespace = group_by(slots.iter().copied(), |wanted| wanted.namespace);
     // Other people's Secrets should not pass through this process, so they are never listed across the cluster.
     if by_namespace.len() > MAX_NAMESPACES && !resource.is_secret() {
-        let narrower_cost =
-            by_namespace.values().map(|slots| slots.len().min(MIN_LISTED) + slots.len() / SCANNED_PER_GET);
-        let is_cheaper = is_cheaper(transport, resource, "", narrower_cost.sum(), &[]).await;
-        if is_cheaper && scan(transport, slots, "", filter).await {
+        let cost = |slots: &Slots| slots.len().min(MIN_LISTED) + slots.len() / SCANNED_PER_GET;
+        let narrower: usize = by_namespace.values().map(cost).sum();
+        let total = count(transport, resource, "", &[]).await;
+        let is_cheaper_at = |per_get| total.is_some_and(|total| is_cheaper(transport, total, per_get, narrower));
+        let needs_selector = narrower < slots.len() && !is_cheaper_at(LISTED_PER_GET);
+        if is_cheaper_at(SCANNED_PER_GET) && scan(transport, slots, "", filter, needs_selector).await {
             return;
         }
     }
     let narrow = async |(namespace, slots): (&&str, &Slots<'a>)| {
         let hoped_for = if matches!(filter, Filter::Labels) { &slots[..] } else { &[] };
-        if slots.len() >= MIN_LISTED && is_cheaper(transport, resource, namespace, slots.len(), hoped_for).await {
+        if slots.len() >= MIN_LISTED
+            && let Some(total) = count(transport, resource, namespace, hoped_for).await
+            && is_cheaper(transport, total, SCANNED_PER_GET, slots.len())
+        {
             let rest = unsettled(slots);
-            _ = !rest.is_empty() && scan(transport, &rest, namespace, filter).await;
+            _ = !rest.is_empty() && scan(transport, &rest, namespace, filter, false).await;
         }
     };
     concurrently(by_namespace.iter().map(narrow)).await;
 }
 
-/// Whether a list is likely to cost less than some reads by name. Before Kubernetes 1.31, or on an older etcd, the
-/// server decodes every object in a list's scope, whatever the selector. So this counts them. The page that brings the
-/// count has room for the objects `hoped_for`, so a namespace that holds little else takes one request.
-async fn is_cheaper(
-    transport: &Transport,
-    resource: &Resource,
-    namespace: &str,
-    gets: usize,
-    hoped_for: &[&Slot<'_>],
-) -> bool {
+/// How many objects a list has after its first page. Before Kubernetes 1.31, or on an older etcd, the server decodes
+/// them all, whatever the selector. That page has room for the objects `hoped_for`, so a namespace that holds little
+/// else takes one request.
+async fn count(transport: &Transport, resource: &Resource, namespace: &str, hoped_for: &[&Slot<'_>]) -> Option<usize> {
     // A count would fetch a Secret that may be someone else's.
     if resource.is_secret() {
-        return true;
+        return Some(0);
     }
     let query = Query { resource, namespace, selector: "", is_metadata_only: hoped_for.is_empty() };
-    let Ok(Some(page)) = query.page(transport, first_page_size(hoped_for), "").await else { return false };
+    let page = query.page(transport, first_page_size(hoped_for), "").await.ok()??;
     settle(&mut by_name(hoped_for), &page, true);
+    Some(page.remaining.unwrap_or(0))
+}
+
+/// Whether a list of `objects` is likely to cost less than some reads by name.
+fn is_cheaper(transport: &Transport, objects: usize, objects_per_get: usize, gets: usize) -> bool {
     // It is no yes or no, since the round trips so far may each have included a handshake.
     let distance = transport.round_trip().div_duration_f64(FAR).max(1.0);
-    page.remaining.unwrap_or(0) as f64 <= (gets * SCANNED_PER_GET) as f64 * distance
+    objects as f64 <= (gets * objects_per_get) as f64 * distance
 }
 
 /// Has a little room for objects that are not wanted, and is cheap to throw away.
@@ -184,8 +189,15 @@ fn settle(missing: &mut Missing, page: &Page, is_plain: bool) {
     }
 }
 
-/// Settles what one list can, and says whether a narrower one would add nothing.
-async fn scan(transport: &Transport, slots: &[&Slot<'_>], namespace: &str, filter: Filter) -> bool {
+/// Settles what one list can, and says whether a narrower one would add nothing. A list that `needs_selector`
+/// pays only while that keeps others' objects out, so it ends with the first page that is full of them.
+async fn scan(
+    transport: &Transport,
+    slots: &[&Slot<'_>],
+    namespace: &str,
+    filter: Filter,
+    needs_selector: bool,
+) -> bool {
     let selector = &match filter {
         Filter::Labels => selector::matching(slots.iter().map(|slot| slot.wanted.labels)),
         Filter::None => String::new(),
@@ -195,9 +207,13 @@ async fn scan(transport: &Transport, slots: &[&Slot<'_>], namespace: &str, filte
     let (mut token, mut budget) = (String::new(), LISTED_PER_GET * slots.len());
     while let Ok(Some(page)) = query.page(transport, limit.min(PAGE), &token).await {
         budget = budget.saturating_sub(page.items.len().max(1));
+        let missing_before = missing.len();
         settle(&mut missing, &page, selector.is_empty());
         if page.next.is_empty() || missing.is_empty() {
             return true;
+        }
+        if needs_selector && LISTED_PER_GET * (missing_before - missing.len()) < page.items.len() {
+            break;
         }
         let worth = LISTED_PER_GET * missing.len();
         if page.remaining.map_or(budget == 0, |remaining| remaining > worth || budget == 0 && page.items.is_empty()) {

@@ -16,6 +16,9 @@ use crate::{Client, Connection};
 /// How many users [`TestCluster::new_user`] can give.
 const SPARE_USERS: usize = 64;
 
+/// A certificate and its key, in PEM, by which a user with no role logs in.
+pub const CLIENT_IDENTITY: &str = include_str!("../tests/fixtures/version-1.pem");
+
 /// Runs a server until its standard input closes, which happens however the test process ends. Then it removes the
 /// cluster's folder, which a static would leave behind. A server that stops by itself leaves its log to be read.
 const SUPERVISOR: &str = r#"
@@ -69,6 +72,7 @@ impl TestCluster {
         cluster.spawn(&format!(
             "kube-apiserver --etcd-servers={etcd} --secure-port={port} --cert-dir=. --bind-address=127.0.0.1 \
              --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --token-auth-file=tokens.csv \
+             --client-ca-file=clients.pem \
              --authorization-mode=RBAC --service-cluster-ip-range=10.96.0.0/16 --allow-privileged \
              --service-account-key-file=apiserver.key --service-account-signing-key-file=apiserver.key \
              --service-account-issuer=https://localhost --disable-admission-plugins=ServiceAccount \
@@ -163,6 +167,7 @@ impl TestCluster {
             write(self.kubeconfig(&user), &kubeconfig);
         }
         write(self.path("tokens.csv"), &tokens);
+        write(self.path("clients.pem"), CLIENT_IDENTITY);
         write(self.path("audit.yaml"), AUDIT_POLICY);
     }
 

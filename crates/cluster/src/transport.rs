@@ -1,26 +1,25 @@
 //! Sends requests: a few at a time, again after a passing failure, and not at all once the cluster is lost.
 
-use std::io::{self, Read};
 use std::pin::pin;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use forelook_yaml::{Value, json};
+use forelook_yaml::Value;
+use futures_util::FutureExt;
 use futures_util::future::{Either, select, try_join};
-use futures_util::{FutureExt, StreamExt};
-use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, HeaderValue, RETRY_AFTER};
+use http::header::{ACCEPT_ENCODING, HeaderValue};
 use http_body_util::BodyExt;
 use tokio::sync::{Mutex, Semaphore, SetOnce};
 use tokio::time::{sleep, timeout};
 
 use crate::error::root_cause;
 use crate::login::log_in;
+use crate::reply::{MAX_REPLY, Reply};
 use crate::request::Request;
+use crate::tasks::{CONCURRENCY, in_background};
 use crate::{Error, ErrorKind};
 
-/// Requests in flight, each on a connection of its own.
-const CONCURRENCY: usize = 16;
 /// Just above the server's own limit for admission, whose message says more than ours.
 const TIMEOUT: Duration = Duration::from_secs(35);
 /// How long a server may leave even `/version` unanswered: before its first answer, and after.
@@ -28,9 +27,6 @@ const SILENCE: [Duration; 2] = [Duration::from_secs(5), Duration::from_secs(15)]
 const RETRIES_WHEN_BUSY: u32 = 6;
 const RETRIES_WHEN_DROPPED: u32 = 2;
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(8);
-const MAX_REPLY: usize = 512 << 20;
-/// A longer reply is parsed on another thread.
-const MAX_PARSED_IN_PLACE: usize = 64 << 10;
 
 pub(crate) struct Transport {
     pub context: String,
@@ -48,12 +44,6 @@ pub(crate) struct Transport {
     quickest_answer: AtomicU64,
     /// Why no request can succeed any more.
     lost: OnceLock<Error>,
-}
-
-pub(crate) struct Reply {
-    pub code: u16,
-    body: String,
-    retry_after: Option<Duration>,
 }
 
 impl Transport {
@@ -117,7 +107,7 @@ impl Transport {
                     let message = format!("{} refused the login, which may have expired", self.server);
                     return Err(self.give_up(self.error(ErrorKind::Unauthorized, message)));
                 }
-                (429, wait) | (503 | 504, wait @ Some(_)) if busy < RETRIES_WHEN_BUSY => {
+                (429, wait) | (500.., wait @ Some(_)) if busy < RETRIES_WHEN_BUSY => {
                     sleep(wait.unwrap_or(Duration::from_millis(100 << busy)).min(MAX_RETRY_AFTER)).await;
                     busy += 1;
                 }
@@ -185,16 +175,7 @@ impl Transport {
         {
             body.extend_from_slice(&frame.map_err(failed)?.into_data().unwrap_or_default());
         }
-        if head.headers.get(CONTENT_ENCODING).is_some_and(|encoding| encoding == "gzip") {
-            let inflated = in_background(move || inflate(&body, MAX_REPLY)).await;
-            body = inflated.map_err(|error| self.error(ErrorKind::Other, format!("a reply is damaged: {error}")))?;
-        }
-        if body.len() >= MAX_REPLY {
-            return Err(self.error(ErrorKind::Other, format!("a reply is larger than {} MiB", MAX_REPLY >> 20)));
-        }
-        let body = String::from_utf8(body).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
-        let seconds = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-        Ok(Reply { code: head.status.as_u16(), body, retry_after: seconds.map(Duration::from_secs) })
+        Reply::new(head, body).await.map_err(|message| self.error(ErrorKind::Other, message))
     }
 
     async fn log_in_again(&self) -> Result<(), Error> {
@@ -226,44 +207,4 @@ impl Transport {
     fn error(&self, kind: ErrorKind, message: String) -> Error {
         Error::new(kind, message).in_context(&self.context)
     }
-}
-
-impl Reply {
-    /// The `Status` that explains a refusal, or null.
-    pub fn status(&self) -> Value {
-        json::parse(&self.body).ok().filter(|status| status["kind"].text() == "Status").unwrap_or_default()
-    }
-
-    pub fn text(self) -> Result<String, Error> {
-        if (200..300).contains(&self.code) { Ok(self.body) } else { Err(Error::refusal(self.code, &self.status())) }
-    }
-
-    pub async fn json(self) -> Result<Value, Error> {
-        let text = self.text()?;
-        if text.len() <= MAX_PARSED_IN_PLACE { parse(&text) } else { in_background(move || parse(&text)).await }
-    }
-}
-
-pub(crate) fn parse(text: &str) -> Result<Value, Error> {
-    json::parse(text).map_err(|error| Error::new(ErrorKind::Other, format!("the server's reply is not JSON: {error}")))
-}
-
-/// Stops at `limit` bytes.
-pub(crate) fn inflate(gzipped: &[u8], limit: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    flate2::bufread::GzDecoder::new(gzipped).take(limit as u64).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-/// Not on rayon's threads, all of which may be waiting for us.
-pub(crate) async fn in_background<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
-}
-
-/// Runs many jobs and gives their results in order. Only a few exist at a time, as each future takes kilobytes.
-pub(crate) async fn concurrently<F: Future>(jobs: impl IntoIterator<Item = F>) -> Vec<F::Output> {
-    let numbered = jobs.into_iter().enumerate().map(|(index, job)| async move { (index, job.await) });
-    let mut results: Vec<_> = futures_util::stream::iter(numbered).buffer_unordered(2 * CONCURRENCY).collect().await;
-    results.sort_unstable_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
 }

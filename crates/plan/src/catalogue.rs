@@ -81,9 +81,9 @@ impl<'p> Catalogue<'p> {
             labels,
         });
         let mut answers = self.client.get_all(&served.collect::<Vec<_>>()).into_iter();
-        let answer = |(wanted, (_, api_version, _)): (&Option<_>, &Request)| match wanted {
+        let answer = |(wanted, (id, ..)): (&Option<_>, &Request)| match wanted {
             Some(_) => answers.next().unwrap_or(Ok(None)).map_err(|error| why_unread(&error)),
-            None if self.client.is_undiscovered(api_version) => Err(format!("the API {api_version} is not available")),
+            None if self.client.is_undiscovered(&id.group) => Err(unavailable(&id.group)),
             None => Ok(None),
         };
         all.iter().zip(requests).map(answer).collect()
@@ -131,4 +131,9 @@ pub fn why_unread(error: &Error) -> String {
         ErrorKind::Forbidden => "reading it is forbidden".into(),
         _ => error.message.clone(),
     }
+}
+
+/// Why nothing is known of a group that the cluster has and could not list.
+pub fn unavailable(group: &str) -> String {
+    format!("the API {group} is not available")
 }

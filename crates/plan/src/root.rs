@@ -1,13 +1,13 @@
 //! Whether the cluster follows this repository at all. A plan against the wrong one would look plausible.
 
-use forelook_cluster::Client;
+use forelook_cluster::{Client, ErrorKind};
 use forelook_object::{ObjectId, Producer};
 use forelook_render::kinds::{self, KUSTOMIZE};
 use forelook_source::flux::is_same_repository;
 use forelook_tree::path;
 use forelook_yaml::Value;
 
-use crate::catalogue::{Catalogue, why_unread};
+use crate::catalogue::{Catalogue, unavailable};
 
 /// The cluster's Kustomizations.
 pub struct Roots(Vec<Synced>);
@@ -27,8 +27,13 @@ pub struct Synced {
 impl Roots {
     /// An error says why they are unknown.
     pub fn read(client: &Client) -> Result<Self, String> {
-        let Some(resource) = client.preferred(KUSTOMIZE, "Kustomization") else { return Ok(Self(Vec::new())) };
-        let objects = client.list(resource, "", "").map_err(|error| why_unread(&error))?;
+        let Some(resource) = client.preferred(KUSTOMIZE, "Kustomization") else {
+            return if client.is_undiscovered(KUSTOMIZE) { Err(unavailable(KUSTOMIZE)) } else { Ok(Self(Vec::new())) };
+        };
+        let objects = client.list(resource, "", "").map_err(|error| match error.kind {
+            ErrorKind::Forbidden => "listing Kustomizations in all namespaces is forbidden".into(),
+            _ => error.message,
+        })?;
         let source = |it: &Value| kinds::referenced(&it["spec"]["sourceRef"], it["metadata"]["namespace"].text());
         let sources = Vec::from_iter(objects.iter().map(source).collect::<std::collections::BTreeSet<_>>());
         let found = Catalogue::new(client, &[]).read_ids(&sources);

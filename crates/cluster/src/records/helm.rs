@@ -9,7 +9,9 @@ use forelook_object::flatten_lists;
 use forelook_yaml::{Dialect, Map, Str, Value, json};
 
 use crate::list::Query;
-use crate::transport::{Transport, concurrently, in_background, inflate};
+use crate::reply::inflate;
+use crate::tasks::{concurrently, in_background};
+use crate::transport::Transport;
 use crate::{Client, Error, ErrorKind, Resource, read, selector};
 
 /// A record holds at most 1 MiB, and real ones unpack to some tens.
@@ -20,8 +22,6 @@ const PROBED_REVISIONS: i64 = 64;
 /// The record that an upgrade would start from: the newest that is deployed, else the newest.
 #[derive(Debug, Clone, PartialEq)]
 pub struct HelmRelease {
-    pub name: Str,
-    pub namespace: Str,
     pub revision: i64,
     /// The newest revision of any status. An upgrade makes the one after it.
     pub last_revision: i64,
@@ -135,13 +135,7 @@ impl Storage<'_> {
 }
 
 fn secrets() -> Resource {
-    Resource {
-        api_version: "v1".into(),
-        kind: "Secret".into(),
-        plural: "secrets".into(),
-        is_namespaced: true,
-        has_status: false,
-    }
+    Resource { api_version: "v1".into(), kind: "Secret".into(), plural: "secrets".into(), is_namespaced: true }
 }
 
 fn label<'a>(record: &'a Value, name: &str) -> &'a str {
@@ -153,8 +147,6 @@ fn decode(secret: &Value, last_revision: i64) -> Result<HelmRelease, String> {
     let chart = &release["chart"]["metadata"];
     let hooks = release["hooks"].items().iter().map(|hook| objects(&hook["manifest"]));
     Ok(HelmRelease {
-        name: release["name"].text().into(),
-        namespace: release["namespace"].text().into(),
         revision: release["version"].as_int().unwrap_or_default(),
         last_revision,
         status: release["info"]["status"].text().into(),

@@ -5,6 +5,7 @@ use std::net::TcpListener;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use forelook_cluster::testing::CLIENT_IDENTITY;
 use forelook_cluster::{Client, Connection, Error, ErrorKind};
 
 use crate::support::*;
@@ -40,7 +41,7 @@ fn a_client_can_be_shared_between_threads() {
 #[test]
 fn the_flag_beats_the_variable_which_beats_the_home_folder() {
     let (home, server) = (Home::new(), api_server(|_| not_found()));
-    let write = |path, context| home.write(path, &kubeconfig(context, &server.url(""), &format!("token: {context}")));
+    let write = |path, context| home.write(path, kubeconfig(context, &server.url(""), &format!("token: {context}")));
     let (flag, _) = (write("flag", "flag"), write(".kube/config", "home"));
     let files =
         [home.path("absent"), home.write("blank", "current-context: ''"), write("a", "first"), write("b", "second")];
@@ -66,6 +67,77 @@ fn a_token_file_is_relative_to_its_kubeconfig() {
 }
 
 #[test]
+fn a_kubeconfig_is_read_however_it_was_saved() {
+    let (home, server) = (Home::new(), api_server(|_| not_found()));
+    let clean = kubeconfig("本番", &server.url(""), "token: hunter2");
+    let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
+    let as_json = forelook_yaml::json::to_string(&yaml(&clean), forelook_yaml::json::Format::COMPACT);
+    for saved in [
+        windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        windows.clone().into_bytes(),
+        clean.trim_end().into(),
+        as_json.replace('{', "{\n\t").into(),
+        // As `cat` joins two files: of a repeated key, the last counts.
+        (kubeconfig("old", &server.url(""), "token: old") + &clean).into(),
+        clean.replace("contexts: [", "contexts: [{name: half, context: {user: nobody}}, ").into(),
+        clean.replace("http://", "").into(),
+    ] {
+        let kubeconfig = Some(home.write::<Vec<u8>>("my files/CONFIG.YAML", saved));
+        assert_eq!(Client::connect(&Connection { kubeconfig, ..home.connection(&[]) }).unwrap().context(), "本番");
+        assert_eq!(login_sent_to(&server), "Bearer hunter2");
+    }
+}
+
+#[test]
+fn of_several_logins_the_one_that_kubectl_takes_is_sent() {
+    let (home, server) = (Home::new(), api_server(|_| not_found()));
+    home.write(".kube/token", "file");
+    home.write(".kube/client.pem", CLIENT_IDENTITY);
+    let plugin = plugin(&home, "echo 'status: {token: plugin}'").replace("env:", "interactiveMode: '', env:");
+    for (user, expected) in [
+        ("token: inline, tokenFile: token".into(), "Bearer file"),
+        ("token: inline, tokenFile: absent".into(), "Bearer inline"),
+        ("token: inline, username: '', password: '', client-key-data: '', as: null".into(), "Bearer inline"),
+        (format!("token: inline, {plugin}"), "Bearer inline"),
+        (format!("token: '', {plugin}"), "Bearer plugin"),
+        (format!("client-certificate: client.pem, client-key: client.pem, {plugin}"), ""),
+    ] {
+        Client::connect(&home.connection_to(&server.url(""), &user)).unwrap();
+        assert_eq!(login_sent_to(&server), expected, "{user}");
+    }
+}
+
+#[test]
+fn in_a_pod_its_namespace_is_the_default_of_any_context() {
+    let (home, server) = (Home::new(), api_server(|_| not_found()));
+    let namespace = |variables: &[_]| Client::connect(&home.connection(variables)).unwrap().namespace().to_owned();
+    let pod = [("KUBERNETES_SERVICE_HOST", "127.0.0.1"), ("KUBERNETES_SERVICE_PORT", "1"), ("POD_NAMESPACE", "told")];
+    let plain = kubeconfig("shop", &server.url(""), "");
+    home.write(".kube/config", &plain);
+    home.write("pod/token", "hunter2");
+    home.write("pod/namespace", "runners\n");
+    assert_eq!([namespace(&[]), namespace(&pod[..2]), namespace(&pod)], ["default", "runners", "told"]);
+    home.write(".kube/config", plain.replace("user: shop", "user: shop, namespace: own"));
+    assert_eq!(namespace(&pod), "own");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_plugin_beside_its_kubeconfig_is_told_of_the_cluster() {
+    let (home, server) = (Home::new(), api_server(|_| not_found()));
+    home.write("log in", r#"echo "$KUBERNETES_EXEC_INFO" >"$0.info"; echo 'status: {token: a}'"#);
+    std::fs::create_dir(home.path(".kube")).unwrap();
+    std::os::unix::fs::symlink("/bin/sh", home.path(".kube/sh")).unwrap();
+    let user =
+        format!("exec: {{apiVersion: v, command: ./sh, args: [{:?}], provideClusterInfo: true}}", home.path("log in"));
+    let extension = "extensions: [{name: client.authentication.k8s.io/exec, extension: {audience: ''}}], server:";
+    home.write(".kube/config", kubeconfig("shop", &server.url(""), &user).replace("server:", extension));
+    Client::connect(&home.connection(&[])).unwrap();
+    let info = yaml(&std::fs::read_to_string(home.path("log in.info")).unwrap());
+    assert_eq!(info["spec"]["cluster"], yaml(&format!("{{server: '{}', config: {{audience: ''}}}}", server.url(""))));
+}
+
+#[test]
 fn a_server_may_have_a_path() {
     let server = Server::start(|request| {
         discovery(&Received { path: request.path.strip_prefix("/k8s/c-1").unwrap().into(), ..request.clone() }).unwrap()
@@ -81,12 +153,40 @@ fn a_bad_kubeconfig_is_explained_without_being_quoted() {
         let error = failure(connection);
         assert!(error.kind == ErrorKind::Config && error.message.contains(words), "{error:?}");
     };
-    expect(&home.connection(&[]), "no kubeconfig context was found in");
+    expect(&home.connection(&[]), "there is no kubeconfig at");
+    expect(&Connection { environment: Some(Default::default()), ..home.connection(&[]) }, "there is no home folder");
     expect(&Connection { kubeconfig: Some(home.path("absent")), ..home.connection(&[]) }, "cannot read the kubeconfig");
-    expect(&home.connection_to("127.0.0.1:1", ""), "context \"shop\": the cluster's server must start with");
+    expect(&home.connection_to("ftp://127.0.0.1:1", ""), "context \"shop\": its cluster's server is not an https://");
     expect(&Connection { context: Some("prod".into()), ..home.connection(&[]) }, "no context \"prod\"; it has: shop");
     expect(&home.connection_to("http://127.0.0.1:1", "token: [hunter2"), "invalid at line 4");
+    expect(&home.connection_to("http://127.0.0.1:1", "as: a, token: [hunter2]"), "its user's token is malformed");
+    expect(&home.connection_to("http://127.0.0.1:1", "tokenFile: absent"), "cannot read its tokenFile");
+    expect(&home.connection_to("http://127.0.0.1:1", "client-key-data: hunter2"), "client-key-data is not base64");
+    expect(&home.connection_to("http://127.0.0.1:1", "}}, {name: shop, user: {"), "has the user \"shop\" twice");
+    for (content, words) in [(&b"\xff\xfea\0\n"[..], "invalid UTF-16"), (b"kind: Secret", "another kind of file")] {
+        home.write(".kube/config", content);
+        expect(&home.connection(&[]), words);
+    }
     expect(&home.connection_to("http://127.0.0.1:1", "token: \"hunter2\\nx\""), "context \"shop\"");
+}
+
+#[test]
+fn settings_for_tls_that_cannot_work_are_refused() {
+    let home = Home::new();
+    home.write(".kube/whole", CLIENT_IDENTITY);
+    home.write(".kube/cut", &CLIENT_IDENTITY[..300]);
+    for (cluster, user, words) in [
+        ("certificate-authority: cut,", "", "its certificate-authority is not a certificate"),
+        ("certificate-authority: whole, insecure-skip-tls-verify: true,", "", "keep one"),
+        ("", "client-certificate: cut, client-key: whole", "its client-certificate is not a certificate"),
+        ("", "client-certificate: whole, client-key: cut", "its client-key holds no unencrypted key"),
+        ("", "client-certificate: whole", "no client-key"),
+    ] {
+        let text = kubeconfig("shop", "https://127.0.0.1:1", user);
+        home.write(".kube/config", text.replace("server:", &format!("{cluster} server:")));
+        let error = failure(&home.connection(&[]));
+        assert!(error.kind == ErrorKind::Config && error.message.contains(words), "{error:?}");
+    }
 }
 
 #[test]
@@ -157,7 +257,7 @@ fn a_failing_plugin_is_named_and_its_output_is_not() {
 #[test]
 fn a_stale_api_is_undiscovered() {
     let client = connect(&api_server(|_| not_found()));
-    assert!(client.is_undiscovered("metrics.k8s.io/v1beta1") && !client.is_undiscovered("absent.example/v1"));
+    assert!(client.is_undiscovered("metrics.k8s.io") && !client.is_undiscovered("absent.example"));
     assert_eq!(client.api_versions(), ["v1", "v1/ConfigMap"]);
 }
 
@@ -176,6 +276,6 @@ fn an_old_server_is_asked_for_each_version() {
     });
     let client = connect(&server);
     let cat = client.preferred("a", "Cat").unwrap();
-    assert!(cat.api_version == "a/v2" && cat.plural == "cats" && cat.has_status && cat.is_namespaced);
-    assert!(client.resource("a/v1", "Cat").is_some() && client.is_undiscovered("a/v3"));
+    assert!(cat.api_version == "a/v2" && cat.plural == "cats" && cat.is_namespaced);
+    assert!(client.resource("a/v1", "Cat").is_some() && client.is_undiscovered("a"));
 }

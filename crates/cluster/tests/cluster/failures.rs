@@ -22,6 +22,13 @@ fn a_busy_server_is_asked_again_when_it_says() {
 }
 
 #[test]
+fn a_failure_of_the_server_is_tried_again_only_if_it_says_when() {
+    let told = failing_twice(Response::status(500).header("retry-after", "0"));
+    assert_eq!(get_numbered(&connect(&told), 1, 1, ""), [Ok(Some(yaml("a: b")))]);
+    assert!(get_numbered(&connect(&failing_twice(Response::status(500))), 1, 1, "")[0].is_err());
+}
+
+#[test]
 fn a_dropped_connection_is_tried_again() {
     let server = failing_twice(Response { is_cut_short: true, ..reply(200, "a: b") });
     assert_eq!(get_numbered(&connect(&server), 1, 1, ""), [Ok(Some(yaml("a: b")))]);

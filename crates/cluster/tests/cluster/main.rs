@@ -1,5 +1,6 @@
 mod connecting;
 mod failures;
+mod proxies;
 mod reading;
 mod real;
 mod records;

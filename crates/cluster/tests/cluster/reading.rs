@@ -90,6 +90,16 @@ fn a_crowded_kind_is_listed_by_namespace_or_read_by_name() {
 }
 
 #[test]
+fn a_selector_that_lets_a_crowd_through_is_given_up_for_the_namespaces() {
+    let with_others = |count, app| {
+        let others = (0..count).map(|n| ("earlier".into(), format!("n{n}"), app));
+        cost(&holding(others.chain(numbered("n", 1000, 5, "shop"))), 1000, 5, "app: shop")
+    };
+    assert_eq!(with_others(1200, "shop"), (1000, 1 + 5, 0));
+    assert_eq!(with_others(1200, "bank"), (1000, 2, 0));
+}
+
+#[test]
 fn a_list_starts_over_when_its_token_expires() {
     let has_expired = AtomicBool::new(false);
     let server = api_server(move |request| match request.parameter("continue").as_deref() {

@@ -2,8 +2,9 @@
 
 use std::sync::LazyLock;
 
-use forelook_cluster::testing::TestCluster;
-use forelook_cluster::{Apply, Client, Error, ErrorKind, Wanted};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use forelook_cluster::testing::{CLIENT_IDENTITY, TestCluster};
+use forelook_cluster::{Apply, Client, Connection, Error, ErrorKind, Wanted};
 use forelook_yaml::Value;
 
 use crate::support::{Home, yaml};
@@ -43,7 +44,7 @@ fn discovery_and_schemas_describe_the_server() {
     assert!(client.version().starts_with("v1."));
     assert_eq!((client.context(), client.namespace()), ("test", "default"));
     let deployment = client.resource("apps/v1", "Deployment").unwrap();
-    assert!(deployment.plural == "deployments" && deployment.is_namespaced && deployment.has_status);
+    assert!(deployment.plural == "deployments" && deployment.is_namespaced);
     assert_eq!(client.preferred("autoscaling", "HorizontalPodAutoscaler").unwrap().api_version, "autoscaling/v2");
     assert_eq!(client.preferred("", "Event").unwrap().api_version, "v1");
 
@@ -190,4 +191,21 @@ fn a_pod_logs_in_with_its_service_account_and_checks_the_server() {
 
     let untrusted = Client::connect(&home.connection_to(cluster["server"].text(), "")).err().unwrap();
     assert!(untrusted.message.contains("certificate"), "{untrusted}");
+}
+
+#[test]
+#[ignore = "needs kube-apiserver"]
+fn a_certificate_of_version_1_logs_in_and_base64_may_be_wrapped() {
+    let kubeconfig = yaml(&std::fs::read_to_string(CLUSTER.kubeconfig("reader")).unwrap());
+    let (cluster, home) = (&kubeconfig["clusters"].items()[0]["cluster"], Home::new());
+    let mut authority = BASE64_STANDARD.encode(std::fs::read(cluster["certificate-authority"].text()).unwrap());
+    authority.insert_str(76, "\r\n");
+    let settings = format!("certificate-authority-data: {authority:?}, tls-server-name: '', server:");
+    home.write("client.pem", CLIENT_IDENTITY);
+    let connect = |user| {
+        let text = crate::support::kubeconfig("shop", cluster["server"].text(), user).replace("server:", &settings);
+        Client::connect(&Connection { kubeconfig: Some(home.write("config", text)), ..home.connection(&[]) }).err()
+    };
+    assert_eq!(connect("client-certificate: client.pem, client-key: client.pem"), None);
+    assert_eq!(connect("").unwrap().kind, ErrorKind::Forbidden);
 }

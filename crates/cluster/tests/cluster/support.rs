@@ -59,7 +59,7 @@ impl Home {
         self.0.path().join(name)
     }
 
-    pub fn write(&self, name: &str, content: &str) -> PathBuf {
+    pub fn write<C: AsRef<[u8]>>(&self, name: &str, content: C) -> PathBuf {
         let path = self.path(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(&path, content).unwrap();
@@ -79,7 +79,7 @@ impl Home {
 
     /// For a context named `shop`.
     pub fn connection_to(&self, server: &str, user: &str) -> Connection {
-        self.write(".kube/config", &kubeconfig("shop", server, user));
+        self.write(".kube/config", kubeconfig("shop", server, user));
         self.connection(&[])
     }
 }
