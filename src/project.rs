@@ -8,7 +8,7 @@ use anyhow::{Context, anyhow};
 use forelook_diff::terminal_safe;
 use forelook_object::State;
 use forelook_project::{Capabilities, GivenVar, Options, Rendering};
-use forelook_render::Purpose;
+use forelook_render::{Purpose, Warning};
 use forelook_tree::git::Repository;
 use forelook_tree::{Files, path};
 
@@ -131,9 +131,13 @@ pub fn print_failures(rendering: &Rendering) -> bool {
 
 pub fn print_warnings(rendering: &Rendering) {
     for warning in &rendering.warnings {
-        let origin = warning.origin.as_ref().map(|origin| format!(" ({})", place(origin))).unwrap_or_default();
-        problems::print_warning(warning.code, &format!("{}{origin}", warning.message));
+        problems::print_warning(warning.code, &with_place(warning));
     }
+}
+
+pub fn with_place(warning: &Warning) -> String {
+    let origin = warning.origin.as_ref().map(|origin| format!(" ({})", place(origin))).unwrap_or_default();
+    format!("{}{origin}", warning.message)
 }
 
 pub fn print_assumptions(rendering: &Rendering) {

@@ -1,6 +1,7 @@
 //! Sends a command's spans to an OpenTelemetry collector, over OTLP/gRPC.
 //!
 //! An export is one call with one message, so it is made on `h2` directly and needs neither an SDK nor a gRPC stack.
+//! The tests decode what is sent with OpenTelemetry's own message types.
 
 mod collector;
 mod otlp;

@@ -8,6 +8,7 @@ use forelook_object::ObjectId;
 
 use crate::assess::{Assessment, Case};
 use crate::catalogue::{CRD, Catalogue};
+use crate::namespaces::made_by_helm;
 use crate::veil::scrubbed;
 
 /// Gives the objects whose dry run failed through no fault of theirs, each with the reason.
@@ -15,12 +16,9 @@ pub fn confirm(catalogue: &Catalogue, cases: &[Case], assessments: &mut [Assessm
     let changed = || cases.iter().zip(&*assessments).filter(|(_, assessment)| assessment.is_change());
     let created = changed().filter(|(case, _)| case.live.is_none() && case.target.id.kind == "Namespace");
     let mut new_namespaces: BTreeSet<&str> = created.map(|(case, _)| case.target.id.name.as_str()).collect();
-    let specs = cases.iter().map(|case| &case.target.producer.declaration.value["spec"]);
-    let made_by_helm = specs.filter(|spec| spec["install"]["createNamespace"].as_bool() == Some(true));
-    let made_by_helm: BTreeSet<&str> = made_by_helm.map(|spec| spec["targetNamespace"].text()).collect();
     let crds = changed().map(|(case, _)| &case.target.id).filter(|id| id.kind == CRD);
     let new_crds: BTreeSet<&str> = crds.map(|id| id.name.as_str()).collect();
-    new_namespaces.extend(made_by_helm);
+    new_namespaces.extend(made_by_helm(cases));
 
     let bodies: Vec<_> = assessments.iter_mut().map(|assessment| assessment.body.take()).collect();
     let (mut sent, mut applies) = (Vec::new(), Vec::new());

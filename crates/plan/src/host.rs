@@ -30,7 +30,7 @@ impl Host {
         let found = if name.is_empty() {
             self.client.list(resource, namespace, "").map_err(|error| why_unread(&error))
         } else {
-            let id = ObjectId::new(api_version.split_once('/').map_or("", |(group, _)| group), kind, namespace, name);
+            let id = ObjectId::new(resource.group(), kind, namespace, name);
             let found = Catalogue::new(&self.client, &[]).read(&[(&id, api_version, &Value::Null)]).remove(0);
             found.map(Vec::from_iter)
         };

@@ -10,6 +10,7 @@ mod dry_run;
 mod findings;
 mod host;
 mod manifests;
+mod namespaces;
 mod notes;
 mod planner;
 mod records;
@@ -24,6 +25,6 @@ mod unknown;
 mod veil;
 
 pub use host::Host;
-pub use manifests::read_manifests;
+pub use manifests::{manifests, read_manifests};
 pub use planner::{Input, Plan, Planner};
 pub use root::{Roots, Synced};

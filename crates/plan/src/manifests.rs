@@ -37,15 +37,20 @@ pub fn read_manifests(file: &str, text: &str) -> Result<Producer, String> {
             });
         }
     }
-    Ok(Producer {
-        id: ObjectId::new("", "Manifest", "", file),
+    Ok(manifests(file, objects))
+}
+
+/// The producer of objects that are applied as they are.
+pub fn manifests(name: &str, objects: Vec<Object>) -> Producer {
+    Producer {
+        id: ObjectId::new("", "Manifest", "", name),
         declaration: Object::default(),
         state: State::Rendered,
         children: Vec::new(),
         objects: objects.into(),
         release: None,
         changed_files: Vec::new(),
-    })
+    }
 }
 
 /// As kubectl reads it: JSON if it looks so, which allows escapes that YAML does not.

@@ -17,7 +17,7 @@ use crate::records::{self, Record, Records};
 use crate::sides::Sides;
 use crate::survey::Survey;
 use crate::target::{Stamp, Target, is_helm, real_id};
-use crate::{dry_run, release, slots};
+use crate::{dry_run, namespaces, release, slots};
 
 pub struct Planner<'p> {
     pub client: &'p Client,
@@ -89,6 +89,8 @@ impl Planner<'_> {
         let mut assessments: Vec<_> = cases.par_iter().map(|case| case.assess(None)).collect();
         if self.is_server_side {
             notes.observed.unchecked.extend(dry_run::confirm(&catalogue, &cases, &mut assessments));
+        } else {
+            namespaces::warn_of_absent(&catalogue, &input.head, &cases, &mut notes);
         }
         notes.add_findings(&catalogue, &cases, &assessments);
 

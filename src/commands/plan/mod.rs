@@ -1,31 +1,28 @@
 //! `forelook plan`: what applying would change in the live cluster.
 
+mod files;
 mod repository;
 mod space;
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context as _, bail, ensure};
+use anyhow::ensure;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use forelook_cluster::{Client, Connection};
-use forelook_diff::{ConsequenceKind, Context, Options, Resolved, Warning, terminal_safe};
-use forelook_object::Producer;
+use forelook_diff::{ConsequenceKind, Options, terminal_safe};
 use forelook_plan::{Input, Planner};
 use forelook_project::Capabilities;
-use forelook_render::Purpose;
 
 use crate::flux::{FluxOptions, LogLevel, Selector};
-use crate::input::{self, name_of};
 use crate::project::ProjectOptions;
 use crate::report_options::ReportOptions;
 use crate::source_options::parse_duration;
 
 const LIVE: &str = "Live cluster";
-const PROJECT_FILE: &str = "tazuna.yaml";
 const FLUX_INPUT: [&str; 4] = ["path", "clusters", "base", "path_orig"];
 
 #[derive(clap::Args)]
@@ -104,7 +101,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         crate::start_workers(args.flux.concurrency.into())?;
         match &args.space {
             Some(slug) => space::render(&args, slug, options)?,
-            None => args.render_files(options)?,
+            None => files::render(&args, options)?,
         }
     };
     let namespace = namespace.as_deref().filter(|name| !name.is_empty()).or(input.namespace.as_deref());
@@ -160,84 +157,4 @@ impl Args {
         );
         Ok(())
     }
-
-    fn render_files(&self, mut options: Options) -> anyhow::Result<Rendered> {
-        let mut paths: Vec<&Path> = self.files.iter().chain(&self.manifests).map(PathBuf::as_path).collect();
-        if paths.is_empty() {
-            let advice = "name a project or manifests with -f, or a Flux repository with -p";
-            ensure!(Path::new(PROJECT_FILE).exists(), "there is no {PROJECT_FILE} here; {advice}");
-            paths.push(Path::new(PROJECT_FILE));
-        }
-        let mut texts = Vec::new();
-        for path in &paths {
-            read(path, &mut texts)?;
-        }
-        let is_project =
-            |(name, text): &(String, String)| name.ends_with(PROJECT_FILE) || forelook_project::is_project(text);
-        let mut secrets = Vec::new();
-        let (client, head) = match (texts.iter().find(|file| is_project(file)), &paths[..]) {
-            (None, _) => {
-                self.refuse_project_flags()?;
-                let (client, head) = std::thread::scope(|scope| {
-                    let client = scope.spawn(|| self.connect(None));
-                    let head = read_manifests(&texts);
-                    (client.join().expect("a panic aborts"), head)
-                });
-                let head = head?;
-                (client?, head)
-            }
-            (Some(_), [file]) if file.is_file() => {
-                let client = self.connect(None)?;
-                let rendering =
-                    self.project.render(file, &self.flux.sources, Purpose::Plan, &self.capabilities(&client))?;
-                let warning = |it: forelook_render::Warning| Warning { code: it.code.into(), message: it.message };
-                options.context = Context {
-                    assumptions: rendering.assumptions,
-                    resolved: rendering.resolved.iter().filter_map(|line| Resolved::parse(line)).collect(),
-                    warnings: rendering.warnings.into_iter().map(warning).collect(),
-                    ..options.context
-                };
-                secrets = rendering.secrets.into_iter().chain(credentials_in_environment()).collect();
-                (client, rendering.producers)
-            }
-            (Some((name, _)), _) => bail!("{name} is a project, which must be a file and the only input"),
-        };
-        options.context.head = Vec::from_iter(paths.iter().map(|path| name_of(path))).join(", ");
-        Ok(Rendered { client, input: Input { head, secrets, ..Input::default() }, options })
-    }
-}
-
-/// A branch that drops a var no longer says that its variable is a secret, so the variable's name has to.
-fn credentials_in_environment() -> impl Iterator<Item = String> {
-    const WORDS: [&str; 6] = ["TOKEN", "SECRET", "PASSWORD", "PASS", "KEY", "CREDENTIALS"];
-    let variables =
-        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    variables
-        .filter(|(name, _)| name.to_uppercase().split('_').any(|word| WORDS.contains(&word)))
-        .map(|(_, value)| value)
-}
-
-/// Adds the name and the text of a file, or of each manifest in and below a directory.
-fn read(path: &Path, texts: &mut Vec<(String, String)>) -> anyhow::Result<()> {
-    if path != Path::new("-") && path.is_dir() {
-        let is_manifest =
-            |file: &&String| [".yaml", ".yml", ".json"].iter().any(|end| file.to_lowercase().ends_with(end));
-        let files = forelook_tree::Files::directory(path).walk("")?;
-        return files.iter().filter(is_manifest).try_for_each(|file| read(&path.join(file), texts));
-    }
-    let name = name_of(path);
-    if texts.iter().all(|(known, _)| *known != name) {
-        texts.push((name, input::read_text(path)?));
-    }
-    Ok(())
-}
-
-fn read_manifests(texts: &[(String, String)]) -> anyhow::Result<Vec<Producer>> {
-    let read = |(name, text): &(String, String)| {
-        forelook_plan::read_manifests(name, text).map_err(anyhow::Error::msg).with_context(|| name.clone())
-    };
-    let producers = texts.iter().map(read).collect::<anyhow::Result<Vec<_>>>()?;
-    // It usually means that the command before the pipe failed.
-    ensure!(producers.iter().any(|producer| !producer.objects.is_empty()), "the input holds no object");
-    Ok(producers)
 }

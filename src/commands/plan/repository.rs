@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, bail, ensure};
 use forelook_diff::{Options, ProducerFilter, Warning};
-use forelook_object::ObjectId;
+use forelook_object::{ObjectId, Producer, State};
 use forelook_plan::{Host, Input, Roots, Synced};
 use forelook_render::{Purpose, kinds};
 
@@ -15,7 +15,7 @@ pub(super) fn render(args: &Args, mut options: Options) -> anyhow::Result<Render
     let mut project = Project::open(&args.flux, Purpose::Plan, Baseline::IfFound)?;
     project.settings.add_to(&mut options)?;
     let all = project.entries();
-    anyhow::ensure!(!all.is_empty(), "the cluster is not in the working tree");
+    ensure!(!all.is_empty(), "the cluster is not in the working tree");
     let client = args.connect(project.settings.cluster_context(&all[0][0]).filter(|_| all.len() == 1))?;
     let (roots, remotes, context) = (Roots::read(&client), project.checkout.remotes(), client.context());
 
@@ -64,12 +64,21 @@ pub(super) fn render(args: &Args, mut options: Options) -> anyhow::Result<Render
                 .extend(root.stands_still.then(|| Warning { code: "SourceStandsStill".into(), message }));
         }
         Ok(Ok(None)) => {
-            let message = "the cluster has no Kustomization, so nothing shows that it is the right one".into();
+            let is_empty = |producer: &Producer| producer.state == State::Rendered && producer.objects.is_empty();
+            let entry = &all[chosen][0];
+            ensure!(!input.head.iter().all(is_empty), "there is nothing to plan: ./{entry} renders no object");
+            let lack = match client.preferred(kinds::KUSTOMIZE, "Kustomization") {
+                Some(_) => "the cluster has no Kustomization",
+                None => "Flux is not installed in the cluster",
+            };
+            let message = format!("{lack}, so nothing shows that it is the right one");
             options.context.warnings.push(Warning { code: "NotBootstrapped".into(), message });
         }
         Ok(Err(found)) => {
             let entry = &all[chosen][0];
-            return Err(anyhow!("the context {context:?} does not follow ./{entry} of this repository: {found}"));
+            bail!(
+                "the context {context:?} does not follow ./{entry} of this repository: {found}; --context picks another"
+            );
         }
         Err(why) => {
             let subject = ObjectId::new(kinds::KUSTOMIZE, "Kustomization", "*", "*");

@@ -15,19 +15,18 @@ pub(super) fn render(args: &Args, slug: &str, mut options: Options) -> anyhow::R
     let store = StoreOptions { store: args.store.clone(), context: args.store_context.clone(), debug: false };
     let bundle = store.choose()?.run(&SpaceObjects { space: slug.into() })?;
     let read = |files: &BTreeMap<String, String>| {
-        let mut all = forelook_plan::read_manifests(&bundle.space, "").map_err(anyhow::Error::msg)?;
         let mut objects = Vec::new();
         for (name, text) in files {
             let unit = forelook_plan::read_manifests(name, text).map_err(anyhow::Error::msg).context(name.clone())?;
             objects.extend(unit.objects.iter().cloned());
         }
-        all.objects = objects.into();
-        anyhow::Ok(all)
+        anyhow::Ok(objects)
     };
-    let (head, released) = (read(&bundle.files)?, read(&bundle.last_released)?.objects.to_vec());
-    ensure!(!head.objects.is_empty() || !released.is_empty(), "the Space {slug} holds no object");
+    let (head, released) = (read(&bundle.files)?, read(&bundle.last_released)?);
+    ensure!(!head.is_empty() || !released.is_empty(), "the Space {slug} holds no object");
     options.context.head = format!("Space {}", bundle.space);
     let namespace = Some(bundle.namespace).filter(|name| !name.is_empty());
-    let input = Input { head: vec![head], released, namespace, ..Input::default() };
+    let input =
+        Input { head: vec![forelook_plan::manifests(&bundle.space, head)], released, namespace, ..Input::default() };
     Ok(Rendered { client: args.connect(None)?, input, options })
 }

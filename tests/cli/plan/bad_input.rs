@@ -5,9 +5,9 @@ use forelook_source::testing::{Response, Server};
 use super::support::assert_has;
 use crate::support::{Outcome, Sandbox};
 
-const MANIFEST: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}";
+pub const MANIFEST: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}";
 
-fn kubeconfig(server: &str) -> String {
+pub fn kubeconfig(server: &str) -> String {
     format!(
         "current-context: staging\ncontexts: [{{name: staging, context: {{cluster: c, user: u}}}}]\n\
          clusters: [{{name: c, cluster: {{server: '{server}'}}}}]\nusers: [{{name: u, user: {{token: hunter2}}}}]\n"

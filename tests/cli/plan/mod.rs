@@ -3,6 +3,7 @@
 mod access;
 mod bad_input;
 mod comparison;
+mod first_use;
 mod kustomizations;
 mod project;
 mod releases;
