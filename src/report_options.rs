@@ -15,10 +15,7 @@ const DIFFERENCES_FOUND: u8 = 2;
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Report")]
 pub struct ReportOptions {
-    /// How to write the report, and to which file; repeat it to write several
-    ///
-    /// The formats are human, brief, markdown, html, json, diff, github, gitlab and gitea. Standard output gets
-    /// the one that has no file, or else human.
+    #[arg(help = output_help())]
     #[arg(short, long = "output", value_name = "FORMAT[=FILE]", env = "FORELOOK_OUTPUT")]
     #[arg(value_parser = |text: &str| Destination::parse(text, Format::ALL))]
     outputs: Vec<Destination<Format>>,
@@ -63,6 +60,13 @@ enum Color {
     On,
     #[value(alias = "never")]
     Off,
+}
+
+fn output_help() -> String {
+    let names = Vec::from_iter(Format::ALL.iter().map(|(name, _)| *name)).join(", ");
+    format!(
+        "How to write the report, and to which file; repeat it to write several [default: human] [formats: {names}]"
+    )
 }
 
 fn parse_fail_on(name: &str) -> Result<Vec<ConsequenceKind>, String> {

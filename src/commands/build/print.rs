@@ -13,18 +13,16 @@ fn print_each(
     objects: &[(&ObjectId, &Value)],
     write: impl Fn(&mut String, usize, &Value) + Sync,
 ) -> anyhow::Result<()> {
-    const BATCH: usize = 256;
-    const PIECE: usize = 16;
+    const BATCH: usize = 512;
     for (batch, objects) in objects.chunks(BATCH).enumerate() {
-        let piece = |(piece, objects): (usize, &[(&ObjectId, &Value)])| {
+        let text = |(index, (_, value)): (usize, &(&ObjectId, &Value))| {
             let mut text = String::new();
-            objects
-                .iter()
-                .zip(batch * BATCH + piece * PIECE..)
-                .for_each(|((_, value), index)| write(&mut text, index, value));
+            write(&mut text, batch * BATCH + index, value);
             text
         };
-        objects.par_chunks(PIECE).enumerate().map(piece).collect::<Vec<_>>().into_iter().try_for_each(output::print)?;
+        // Large objects, such as a chart's CRDs, stand together, and must not all fall to one thread.
+        let texts: Vec<String> = objects.par_iter().enumerate().with_max_len(4).map(text).collect();
+        output::print_pieces(&Vec::from_iter(texts.iter().map(String::as_bytes)))?;
     }
     Ok(())
 }
