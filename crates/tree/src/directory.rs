@@ -71,6 +71,10 @@ impl Directory {
 
 impl Tree for Directory {
     fn kind(&self, path: &str) -> Result<Option<Kind>, Error> {
+        // No name on Windows holds these, and it would follow `..\x` or `C:x` out of the root.
+        if cfg!(windows) && path.contains(['\\', ':']) {
+            return Ok(None);
+        }
         self.kinds.get(path, || match fs::symlink_metadata(self.root.join(path)) {
             Ok(metadata) => Ok(kind_of(metadata.file_type())),
             Err(error) => match error.kind() {
@@ -88,7 +92,7 @@ impl Tree for Directory {
         // An absolute target inside the root is made relative, which is the only kind that is followed.
         let target = match target.strip_prefix(&self.root) {
             Ok(inside) => "../".repeat(path.matches('/').count()) + &path::from_native(inside),
-            Err(_) => target.to_string_lossy().into_owned(),
+            Err(_) => target.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
         };
         Ok(target.into())
     }

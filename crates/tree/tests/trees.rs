@@ -115,6 +115,16 @@ fn memory_lists_directories_in_name_order() {
     assert_eq!(files.subtree("a/x").walk("").unwrap(), ["1", "2"]);
 }
 
+#[test]
+fn the_systems_own_spelling_of_a_path_leads_nowhere() {
+    let outer = tempfile::tempdir().unwrap();
+    write(outer.path(), "root/file", "inside");
+    write(outer.path(), "secret", "outside");
+    let files = Files::directory(outer.path().join("root"));
+    assert_eq!(files.kind("..\\secret"), Ok(None));
+    assert_eq!(files.kind(outer.path().join("secret").to_str().unwrap()), Ok(None));
+}
+
 #[cfg(unix)]
 #[test]
 fn links_are_followed_but_never_out_or_round() {
