@@ -114,7 +114,9 @@ fn write_one_file_each(objects: &[Built], directory: &Path) -> anyhow::Result<()
     for (object, (namespace, name)) in objects.iter().zip(names) {
         let prefix = namespace.filter(|_| namespaces.len() > 1).map(|namespace| format!("{namespace}_"));
         let name = (prefix.unwrap_or_default() + &name).to_lowercase();
-        anyhow::ensure!(!name.contains(std::path::is_separator), "`{name}` cannot be the name of a file");
+        // Windows would take what follows a colon for a hidden stream of another file.
+        let is_plain = !name.contains(|c| std::path::is_separator(c) || (cfg!(windows) && c == ':'));
+        anyhow::ensure!(is_plain, "`{name}` cannot be the name of a file");
         fs_err::write(directory.join(name), forelook_yaml::to_yaml(&object.value))?;
     }
     Ok(())
