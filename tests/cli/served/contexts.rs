@@ -1,7 +1,5 @@
 //! `forelook context`, and that a command does the same through one as it does locally.
 
-use std::os::unix::fs::PermissionsExt;
-
 use super::Served;
 use super::user::{User, assert_has, column, deployment};
 
@@ -21,7 +19,8 @@ fn contexts_are_added_used_listed_and_removed() {
     ]);
     assert_eq!((user.json("context list"), &user.json("token whoami")["User"]), (expected, &"admin".into()));
     let file = user.0.path("../home/.config/forelook/contexts.json");
-    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&file.metadata().unwrap()) & 0o777, 0o600);
     user.ok("context remove team");
     assert_eq!(current(), ["true"]);
     assert!(!std::fs::read_to_string(file).unwrap().contains(&served.admin));
