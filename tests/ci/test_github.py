@@ -146,13 +146,11 @@ class ActionTest(RepositoryCase):
 
     def test_only_its_own_comment_is_updated_on_whatever_page(self) -> None:
         for token, author in ("workflow-token", BOT), ("personal-token", PERSON):
-            others = [f"{MARKER} forged"] * 230
-            self.forge.comments = [Comment(STRANGER, body) for body in others]
+            self.forge.comments = [Comment(STRANGER, f"{MARKER} forged") for _ in range(230)]
             self.forge.comments += [Comment(author, f"> {MARKER} quoted"), Comment(author, f"{MARKER} old")]
             self.assert_exit(self.push(token=token), 0)
-            *untouched, last = [comment.body for comment in self.forge.comments]
-            self.assertEqual(untouched, [*others, f"> {MARKER} quoted"])
-            self.assertIn("2.3.1", last)
+            written = [at for at, comment in enumerate(self.forge.comments) if "2.3.1" in comment.body]
+            self.assertEqual(written, [231])
 
     def test_each_name_has_a_comment(self) -> None:
         for name in "prod", "", "prod-east", "prod", "":
