@@ -24,7 +24,12 @@ pub trait Job: Command<Output: Send + 'static> + Send + 'static {}
 impl<C: Command<Output: Send + 'static> + Send + 'static> Job for C {}
 
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+    match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
+        Ok(output) => output,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The server is stopping, and drops this task too.
+        Err(Err(_cancelled)) => std::future::pending().await,
+    }
 }
 
 impl Pool {

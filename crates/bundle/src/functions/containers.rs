@@ -114,7 +114,7 @@ fn multiplied(amount: &str, factor: u16) -> Option<String> {
         amount.split_at(amount.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(amount.len()));
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
     let digits = format!("{whole}{fraction}").parse::<u64>().ok()?.checked_mul(factor.into())?;
-    let digits = format!("{digits:0width$}", width = fraction.len() + 1);
+    let digits = "0".repeat(fraction.len()) + &digits.to_string();
     let (whole, fraction) = digits.split_at(digits.len() - fraction.len());
     canonical_quantity(&format!("{whole}.{fraction}0{unit}").into())
 }

@@ -1,7 +1,7 @@
 //! Writes entries that have lines of their own.
 
 use super::comments::{self, is_filler, pick};
-use super::outline::{Entry, Layout, leading_lines, moved, moved_lines};
+use super::outline::{Entry, Layout, leading_lines, margin, moved, moved_lines};
 use super::spot::{Slot, Spot};
 use super::{flow, spelling};
 use crate::Format;
@@ -76,20 +76,10 @@ impl Writer {
         let column = position.column;
         let indent = match (model, spot.key) {
             (Some(model), _) => model.children[0].column.saturating_sub(model.column),
-            (None, None) => {
-                if position.is_document {
-                    0
-                } else {
-                    2
-                }
-            }
-            (None, Some(_)) => {
-                if spot.target.as_list().is_some() {
-                    self.list_indent
-                } else {
-                    self.map_indent
-                }
-            }
+            (None, None) if position.is_document => 0,
+            (None, None) => 2,
+            (None, Some(_)) if spot.target.as_list().is_some() => self.list_indent,
+            (None, Some(_)) => self.map_indent,
         };
         let children = self.children(spot, column + indent, position.sibling);
         if position.is_document {
@@ -100,11 +90,11 @@ impl Writer {
         let comment = comment(spot);
         let is_compact = model.map_or(spot.key.is_none(), |model| model.layout == Layout::Block { is_compact: true });
         if !is_compact || !comment.is_empty() {
-            return format!("{:column$}{head}{comment}\n{children}", "");
+            return format!("{}{head}{comment}\n{children}", margin(column));
         }
         let (above, rest) = children.split_at(leading_lines(&children, is_filler));
         let above = moved_lines(above, column + indent, column);
-        format!("{above}{:column$}{head}{}{}", "", " ".repeat(indent.max(2) - 1), rest.trim_start_matches(' '))
+        format!("{above}{}{head}{}{}", margin(column), " ".repeat(indent.max(2) - 1), rest.trim_start_matches(' '))
     }
 
     fn children<'a>(&self, spot: &Spot<'a>, column: usize, mut sibling: Option<&'a Entry<'a>>) -> String {
@@ -169,7 +159,7 @@ impl Writer {
         let needs_space = !self.format.is_flat() && !body.is_empty() && head.ends_with(|c: char| !c.is_whitespace());
         let comment = comment(spot);
         let gap = if comment.starts_with('#') && !body.is_empty() { " " } else { "" };
-        format!("{:column$}{head}{}{body}{gap}{comment}\n{lines}", "", if needs_space { " " } else { "" })
+        format!("{}{head}{}{body}{gap}{comment}\n{lines}", margin(column), if needs_space { " " } else { "" })
     }
 }
 
@@ -178,7 +168,7 @@ fn comment<'a>(spot: &Spot<'a>) -> &'a str {
 }
 
 fn copy(entry: &Entry, column: usize) -> String {
-    " ".repeat(column) + &moved(entry.text, entry.column, column)
+    margin(column) + &moved(entry.text, entry.column, column)
 }
 
 /// How far the first block of this kind is indented below its key.

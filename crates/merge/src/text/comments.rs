@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::outline::{Entry, Layout};
+use super::outline::{Entry, Layout, margin};
 
 pub fn is_comment(line: &str) -> bool {
     line.trim_start().starts_with(['#', ';', '!'])
@@ -59,5 +59,5 @@ pub fn rescued(base: &Entry, local: &Entry, written: &str, column: usize) -> Str
     all(local, &mut new);
     let old = HashSet::from_iter(old);
     new.retain(|comment| !old.contains(comment) && !written.lines().any(|line| line.trim_end().ends_with(comment)));
-    new.iter().map(|comment| format!("{:column$}{comment}\n", "")).collect()
+    new.iter().map(|comment| format!("{}{comment}\n", margin(column))).collect()
 }

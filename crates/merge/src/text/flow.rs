@@ -3,7 +3,7 @@
 use forelook_yaml::json;
 
 use super::comments::{self, pick};
-use super::outline::{Entry, Layout, moved};
+use super::outline::{Entry, Layout, margin, moved};
 use super::spelling;
 use super::spot::{Slot, Spot};
 use crate::Format;
@@ -70,7 +70,7 @@ fn value(format: Format, spot: &Spot, column: usize, step: Option<&str>) -> Stri
 
 fn end_comment(out: &mut String, is_in_comment: bool, next: &str, column: usize) {
     if is_in_comment && !next.contains('\n') {
-        *out += &format!("\n{:column$}", "");
+        *out += &format!("\n{}", margin(column));
     }
 }
 

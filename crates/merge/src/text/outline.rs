@@ -64,6 +64,11 @@ pub fn indentation(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
 }
 
+/// The spaces before a column. A width in `format!` would panic beyond 65,535.
+pub fn margin(column: usize) -> String {
+    " ".repeat(column)
+}
+
 /// The length of the first lines of `text` that `accept` accepts.
 pub fn leading_lines(text: &str, accept: impl Fn(&str) -> bool) -> usize {
     text.split_inclusive('\n').take_while(|line| accept(line)).map(str::len).sum()

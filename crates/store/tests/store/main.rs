@@ -2,5 +2,6 @@
 //! single cases.
 
 mod bundles;
+mod damage;
 mod format;
 mod properties;
