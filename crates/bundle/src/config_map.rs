@@ -132,6 +132,21 @@ pub fn render_config_map(
     Ok(forelook_yaml::to_yaml_unfolded(&object))
 }
 
+/// `text`, a render of `template` that may have edits, under the hash of the data in `model`. It stays as it is if its
+/// name has no hash.
+pub fn hashed_like(text: &str, template: &str, model: &str) -> Result<String, forelook_merge::Error> {
+    let objects = |text| forelook_merge::parse(Format::Kubernetes, text);
+    let (own, bare, model) = (objects(text)?, objects(template)?, objects(model)?);
+    let ([own], [bare], [model]) = (&own[..], &bare[..], &model[..]) else { return Ok(text.into()) };
+    let stem = format!("{}-", name_of(bare));
+    let name = format!("{stem}{}", content_hash(model));
+    if !name_of(own).starts_with(&stem) || name_of(own).len() != name.len() {
+        return Ok(text.into());
+    }
+    let place = Place { resource: String::new(), path: FieldPath::of_fields(["metadata", "name"]) };
+    forelook_merge::set(Format::Kubernetes, text, &place, Some(&name.into()))
+}
+
 /// `consumer` with its references to the ConfigMap `old` naming `new` instead.
 /// An object that states no namespace is taken to be in the other's.
 pub fn follow_config_map(consumer: &str, old: &Value, new: &Value) -> Result<String, String> {

@@ -18,19 +18,24 @@ pub(crate) fn count_lines(text: &str) -> usize {
     memchr::memchr_iter(b'\n', text.as_bytes()).count()
 }
 
-/// The file's text with every line, the last too, ending in `\n`. kubectl reads a last block scalar that way.
-pub(crate) fn text_of(file: &File) -> Result<Cow<'_, str>, Error> {
-    let mut text =
-        forelook_yaml::decode(&file.content).map_err(|error| file.error(error.position().line, error.message()))?;
+/// The text with every line, the last too, ending in `\n`. kubectl reads a last block scalar that way.
+pub fn plain_lines<'t>(text: impl Into<Cow<'t, str>>) -> Cow<'t, str> {
+    let mut text = text.into();
     if text.contains('\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n").into();
     }
+    if !text.is_empty() && !text.ends_with('\n') {
+        text.to_mut().push('\n');
+    }
+    text
+}
+
+pub(crate) fn text_of(file: &File) -> Result<Cow<'_, str>, Error> {
+    let decoded = forelook_yaml::decode(&file.content);
+    let text = plain_lines(decoded.map_err(|error| file.error(error.position().line, error.message()))?);
     if let Some(at) = memchr::memchr(0, text.as_bytes()) {
         let message = "it holds a NUL character, so it is binary, or UTF-16 without a byte-order mark";
         return Err(file.error(count_lines(&text[..at]) + 1, message));
-    }
-    if !text.is_empty() && !text.ends_with('\n') {
-        text.to_mut().push('\n');
     }
     Ok(text)
 }

@@ -10,17 +10,20 @@ pub mod links;
 mod lists;
 mod names;
 mod split;
+mod storable;
 
 use std::fmt;
 
 pub use bindings::{bindings, placeholders, provided};
-pub use config_map::{follow_config_map, render_config_map};
+pub use config_map::{follow_config_map, hashed_like, render_config_map};
+pub use documents::plain_lines;
 pub use forelook_merge::{Format, Place};
 use forelook_object::ObjectId;
 use forelook_yaml::Value;
 pub use formats::{format_of_file, format_of_toolchain, is_uploaded, toolchain};
-pub use names::{identity, slug};
-pub use split::{MAX_PART_SIZE, check_no_stand_ins, split};
+pub use names::{MAX_SLUG_LENGTH, identity, slug};
+pub use split::{MAX_PART_SIZE, split};
+pub use storable::check_storable;
 
 /// One file of an upload.
 #[derive(Debug, Clone)]

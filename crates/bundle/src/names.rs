@@ -5,7 +5,7 @@ use forelook_yaml::Value;
 
 use crate::{Part, PartKind};
 
-const MAX_SLUG_LENGTH: usize = 128;
+pub const MAX_SLUG_LENGTH: usize = 128;
 
 const WORKLOADS: [&str; 7] = ["CronJob", "DaemonSet", "Deployment", "Job", "Pod", "ReplicaSet", "StatefulSet"];
 

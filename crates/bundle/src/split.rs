@@ -1,21 +1,20 @@
 //! Files to parts.
 
 use foldhash::{HashMap, HashSet};
-use forelook_object::stand_ins::{self, placeholders_in};
+use forelook_object::stand_ins::placeholders_in;
 use forelook_object::{ObjectId, value_at};
 use forelook_yaml::{Dialect, Map, Value};
 
 use crate::documents::{self, Document, count_lines, is_blank_or_comment};
 use crate::formats::format_by_extension;
 use crate::names::{identity, is_secret, name_of, namespace_of};
+use crate::storable::{FROM_A_PREVIEW, check_storable};
 use crate::{Bundle, Error, File, Format, Part, PartKind, config_map, lists};
 
 /// The most text that one Unit holds, in bytes.
 pub const MAX_PART_SIZE: usize = 64 << 20;
 
 const BUILT_IN_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
-
-const FROM_A_PREVIEW: &str = "from `forelook build`, which must not reach a cluster; render with `--for-apply`";
 
 /// `namespace` is that of the release, and may be empty.
 pub fn split(files: &[File], namespace: &str, creates_namespace: bool) -> Result<Bundle, Error> {
@@ -126,7 +125,7 @@ impl Splitter<'_> {
         if is_entity {
             make_entity(&mut part).map_err(refuse)?;
         }
-        check_no_stand_ins(&part.value, &part.text).map_err(|flaw| refuse(format!("{} {flaw}", describe(&part))))?;
+        check_storable(&part.value, &part.text).map_err(|flaw| refuse(format!("{} {flaw}", describe(&part))))?;
         config_map::expand(&mut part, self.namespace).map_err(|why| refuse(format!("{}: {why}", describe(&part))))?;
         self.add(part)
     }
@@ -230,22 +229,5 @@ fn make_entity(part: &mut Part) -> Result<(), String> {
     }
     part.identity = format!("Entity/{entity_type}/{slug}");
     (part.format, part.kind) = (Format::Yaml, PartKind::Entity { entity_type, slug });
-    Ok(())
-}
-
-/// Refuses a document of `text` that has what only a preview may. The error has no subject.
-pub fn check_no_stand_ins(document: &Value, text: &str) -> Result<(), String> {
-    fn holds_placeholder(value: &Value) -> bool {
-        let is_marked = |text: &str| placeholders_in(text).next().is_some();
-        is_marked(value.text())
-            || value.items().iter().any(holds_placeholder)
-            || value.entries().iter().any(|(key, value)| is_marked(key) || holds_placeholder(value))
-    }
-    if let Some(paths) = document["metadata"]["annotations"].get(stand_ins::ANNOTATION) {
-        return Err(format!("holds a stand-in ({}) {FROM_A_PREVIEW}", paths.text()));
-    }
-    if text.contains(stand_ins::PLACEHOLDER_WORD) && holds_placeholder(document) {
-        return Err(format!("holds a placeholder {FROM_A_PREVIEW}"));
-    }
     Ok(())
 }

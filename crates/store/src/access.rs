@@ -50,7 +50,7 @@ impl Access {
         if self.components.is_empty() { Ok(()) } else { Err(self.out_of_scope()) }
     }
 
-    pub fn require_component(&self, slug: &str) -> std::result::Result<(), Error> {
+    pub(crate) fn require_component(&self, slug: &str) -> Result<()> {
         if self.covers(slug) { Ok(()) } else { Err(self.out_of_scope()) }
     }
 

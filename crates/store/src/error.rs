@@ -69,7 +69,10 @@ impl From<sqlx::Error> for Error {
         // PostgreSQL's codes for a lost connection, too many, a standby, timeouts, and a shutdown or a start.
         let is_passing =
             |code: &str| ["08", "53300", "25006", "25P03", "55P03", "57"].iter().any(|it| code.starts_with(it));
-        let kind = if reply.code().is_some_and(|code| is_passing(&code)) { unavailable } else { storage };
+        // SQLite's for a lock that is still held, alone and during a recovery.
+        let is_busy = |code: &str| ["5", "261"].contains(&code);
+        let kind =
+            if reply.code().is_some_and(|code| is_passing(&code) || is_busy(&code)) { unavailable } else { storage };
         kind(format!("the store's database fails: {}", reply.message()))
     }
 }

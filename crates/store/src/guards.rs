@@ -70,6 +70,11 @@ impl Guard {
         Ok(Self { resource_type: resource_type.into(), resource_name: name.into(), path, key, value })
     }
 
+    /// `KEY=VALUE`, which is also the clearance that passes it.
+    pub(crate) fn reason(&self) -> String {
+        format!("{}={}", self.key, self.value)
+    }
+
     pub(crate) fn selector(&self) -> Option<Selector> {
         self.path.parse().ok()
     }
@@ -92,7 +97,7 @@ impl Guard {
 
 impl fmt::Display for Guard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}:{}={}={}", self.resource_type, self.resource_name, self.path, self.key, self.value)
+        write!(f, "{}:{}:{}={}", self.resource_type, self.resource_name, self.path, self.reason())
     }
 }
 

@@ -1,7 +1,6 @@
 //! What is stored. These types are the store's format: see `docs/store-format.md` before changing one.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use forelook_merge::{Format, Place};
 use forelook_object::{FieldPath, Step};
@@ -288,9 +287,7 @@ impl Digest {
     const EMPTY: &str = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
 
     pub fn of(text: &str) -> Self {
-        let mut hex = String::with_capacity(64);
-        <Sha256 as sha2::Digest>::digest(text).iter().for_each(|byte| _ = write!(hex, "{byte:02x}"));
-        Self(hex)
+        Self(hex::encode(<Sha256 as sha2::Digest>::digest(text)))
     }
 
     pub fn is_empty(&self) -> bool {

@@ -56,6 +56,12 @@ pub fn check_annotations(annotations: &Labels) -> Result<()> {
     check_entries(annotations, MAX_ANNOTATION_LENGTH)
 }
 
+/// `text` as one word of a command that is printed to be run.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = !text.is_empty() && text.chars().all(|it| it.is_ascii_alphanumeric() || "-_./:=@".contains(it));
+    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
 impl Session<'_> {
     /// `space` is the ID of the Space in which a bare slug is looked for.
     pub(crate) fn find<T: Fields>(&mut self, space: &str, reference: &str) -> Result<Option<Entity<T>>> {

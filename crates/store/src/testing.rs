@@ -50,6 +50,27 @@ impl Postgres {
         postgres
     }
 
+    /// From now on it takes only connections over TLS. Both are PEM.
+    #[cfg(unix)]
+    pub fn demand_tls(&self, certificate: &str, key: &str) {
+        use std::os::unix::fs::{MetadataExt, PermissionsExt};
+        self.crash();
+        let owner = self.folder.metadata().expect("initdb made it").uid();
+        let (settings, clients) = ("ssl = on\n", "hostssl all all 127.0.0.1/32 trust\n");
+        for (name, text) in [
+            ("server.crt", certificate),
+            ("server.key", key),
+            ("postgresql.auto.conf", settings),
+            ("pg_hba.conf", clients),
+        ] {
+            let file = self.folder.join(name);
+            std::fs::write(&file, text).expect("a writable folder");
+            std::fs::set_permissions(&file, PermissionsExt::from_mode(0o600)).expect("our own file");
+            std::os::unix::fs::chown(&file, Some(owner), None).expect("root, or the owner already");
+        }
+        self.resume();
+    }
+
     /// Stops it with no checkpoint, so that it has to recover from its log.
     pub fn crash(&self) {
         let mut server = self.server.lock().expect("no panic").take().expect("it runs");

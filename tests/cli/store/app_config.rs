@@ -92,6 +92,31 @@ fn a_config_map_and_its_workload_follow_the_data() {
 }
 
 #[test]
+fn an_immutable_config_map_s_name_follows_a_direct_edit_of_its_data() {
+    let name_for = |data: &str| rendered(&Scene::with(&[&desk(VARIABLES, data), &reader_of("desk")]), "lib-base");
+    let scene = Scene::with(&[&desk(VARIABLES, "SEATS: '4'"), &reader_of("desk")]);
+    let (first, set) = (rendered(&scene, "lib-base"), "function set --unit lib-base/desk-rendered");
+    scene.ok(&format!("{set} set-label lamp on"));
+    assert_eq!(rendered(&scene, "lib-base"), first);
+    scene.ok(&format!("{set} set-string-path '*' data.LAMPS 2"));
+    assert_eq!(rendered(&scene, "lib-base"), name_for("SEATS: '4', LAMPS: '2'"));
+    scene.edit("desk", "SEATS=6\n", "");
+    assert_eq!(rendered(&scene, "lib-base"), name_for("SEATS: '6', LAMPS: '2'"));
+    assert_eq!(scene.conflicts("lib-base"), [""; 0]);
+    scene.edit("desk", "SEATS=6\nLAMPS=3\n", "");
+    assert_eq!(scene.conflicts("lib-base"), ["desk-rendered BothChanged data.LAMPS 2 3"]);
+    scene.ok("unit conflicts lib-base/desk-rendered --apply");
+    assert_eq!(rendered(&scene, "lib-base"), name_for("SEATS: '6', LAMPS: '3'"));
+}
+
+#[test]
+fn the_line_ends_of_a_config_map_s_file_outlast_an_editor() {
+    let file = "toolchain: AppConfig/Text, appconfig-mode: file, appconfig-source-key: run.bat";
+    let scene = Scene::with(&[&desk(file, r#"run.bat: "one\r\ntwo""#), &reader_of("desk")]);
+    assert_has(&scene.shell("EDITOR=true forelook unit edit lib-base/desk").succeeded(), "Unchanged 1 Unit(s)");
+}
+
+#[test]
 fn a_variant_renders_its_own_data() {
     let scene = Scene::with(&[&desk(VARIABLES, "SEATS: '4', LAMPS: '2'"), &reader_of("desk")]);
     scene.ok("variant create prod lib-base");

@@ -89,14 +89,45 @@ fn a_secret_does_not_get_in_as_settings() {
 }
 
 #[test]
+fn a_secret_does_not_get_in_inside_another_object() {
+    const SECRET: &str = "{apiVersion: v1, kind: Secret, metadata: {name: door}, stringData: {code: hunter2}}";
+    let scene = Scene::with(&[SHELF]);
+    for (kind, rest) in [
+        ("template.openshift.io/v1/Template", format!("objects: [{SECRET}]\n")),
+        ("v1/ConfigMap", format!("data:\n  all.yaml: |\n    a: 1\n    ---\n    {SECRET}\n")),
+    ] {
+        let line = scene.bundle(&[SHELF, &object(kind, "lock", &rest)]);
+        scene.refuses(line, "books/lock has a Secret inside");
+        scene.refuses("unit update lib-base/shelf all.yaml", "has a Secret inside");
+        assert!(!scene.run(line).stderr.contains("hunter2"));
+    }
+    scene.write("door.txt", SECRET);
+    scene.refuses("unit create lib-base/door door.txt --toolchain AppConfig/Text", "has a Secret inside");
+    let reference = object("example.com/v1/Door", "front", "spec: {from: {kind: Secret, name: door, data: [code]}}\n");
+    assert_has(&scene.upload(&[SHELF, &reference], ""), "Create    front-door");
+}
+
+#[test]
+fn what_is_in_no_space_has_no_flag_for_one() {
+    let scene = Scene::with(&[SHELF]);
+    for line in ["space get lib-base", "space list", "component create a", "component update lib"] {
+        scene.refuses(&format!("{line} --space lib-base"), "unexpected argument '--space'");
+    }
+}
+
+#[test]
 fn what_would_keep_other_writers_waiting_is_refused() {
     let scene = Scene::with(&[SHELF]);
     scene
         .refuses(&format!("function set --space lib-base set-string-path '*' {} x", ["a"; 101].join(".")), "100 steps");
-    scene.refuses(
-        &format!("{} --space-pattern 'template:a{{{{range until 9}}}}{{{{end}}}}'", scene.bundle(&[SHELF])),
-        "no loop",
-    );
+    for (pattern, message) in [
+        ("{{range until 9999999}}{{end}}", "more than"),
+        (r#"{{define "a"}}{{template "a"}}{{end}}{{template "a"}}"#, "depth"),
+        (r#"{{$a:=derivePassword 1 "long" "a" "b" "c"}}"#, "derivePassword"),
+        (&"a".repeat(513), "up to 512 bytes"),
+    ] {
+        scene.refuses(&format!("{} --space-pattern 'template:{pattern}'", scene.bundle(&[SHELF])), message);
+    }
     scene.refuses("function set --space lib-base --if-head 9 set-replicas 1", "has moved from revision 9 to 2");
 }
 
@@ -110,10 +141,15 @@ fn a_backup_whose_records_do_not_fit_together_is_refused() {
     let without = |kind: &str| Vec::from_iter(records.clone().filter(|it| !it.starts_with(kind)).map(String::from));
     let twice = records.clone().chain(records.clone().take(1)).map(String::from).collect();
     let huge = records.clone().map(|it| it.replace(" ReleaseNum: 1", " ReleaseNum: 999999999999")).collect();
+    let long = records.clone().map(|it| it.replace("Slug: shelf", &format!("Slug: {}", "a".repeat(3000)))).collect();
     let lacking = "lacks a record";
-    for (records, message) in
-        [(without("Mark:"), lacking), (without("Space:"), lacking), (twice, "twice"), (huge, "out of range")]
-    {
+    for (records, message) in [
+        (without("Mark:"), lacking),
+        (without("Space:"), lacking),
+        (twice, "twice"),
+        (huge, "out of range"),
+        (long, "not a valid slug"),
+    ] {
         let other = Scene::new();
         other.write("backup", &format!("{header}Records: {}\n---\n{}", records.len(), records.join("---\n")));
         other.refuses("store import backup", message);

@@ -210,3 +210,13 @@ fn another_release_namespace_keeps_the_units_of_objects_that_name_none() {
     let scene = Scene::with(&[&homeless]);
     assert_eq!(scene.actions(&format!("{} --namespace books", scene.bundle(&[&homeless]))), ["Unchanged shelf"]);
 }
+
+#[test]
+fn an_upload_into_a_large_space_sees_what_other_sources_have_there() {
+    let others = Vec::from_iter((0..2100).map(|number| object("v1/ConfigMap", &format!("a{number}"), "")));
+    let scene = Scene::with(&Vec::from_iter(others.iter().map(String::as_str).chain([SHELF, SERVICE])));
+    let elsewhere = SHELF.replace("namespace: books", "namespace: maps");
+    let report = scene.upload(&[&elsewhere, SERVICE], "--source-name other");
+    assert_has(&report, "Create    shelf-deployment\n");
+    assert_has(&report, "the Unit shelf-service holds /Service/books/shelf too, as shelf-books-service does");
+}

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::catalogue::{EntityType, for_type};
 use crate::error::{Result, invalid, refused};
 use crate::model::*;
+use crate::names::check_slug;
 use crate::sql::{Command, Session};
 use crate::{FORMAT_VERSION, Role};
 
@@ -87,6 +88,8 @@ impl Ledger {
         if !self.ids.insert(text("ID")) || !self.names.insert([kind.into(), text("SpaceID"), text("Slug")]) {
             return Err(invalid(format!("the {kind} {} is there twice", text("Slug"))));
         }
+        // PostgreSQL cannot index a long one, and it names a file in a Release.
+        check_slug(&format!("the {kind}"), &text("Slug"))?;
         let is_within = |key: &str, least: i64, most: usize| {
             entity.get(key).is_none_or(|it| it.as_i64().is_some_and(|it| (least..=most as i64).contains(&it)))
         };

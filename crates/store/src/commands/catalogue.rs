@@ -42,7 +42,7 @@ macro_rules! for_type {
 pub(super) use for_type;
 
 impl EntityType {
-    pub fn is_in_a_space(self) -> bool {
+    pub(super) fn is_in_a_space(self) -> bool {
         !matches!(self, Self::Component | Self::Space)
     }
 

@@ -100,7 +100,7 @@ impl Conflicts {
 
 /// Applying passes guards. That must not happen by the way, among the conflicts of a whole Space.
 fn check_no_guard_is_swept_along(writer: &Writer, unit: &Unit, chosen: &[Conflict]) -> Result<()> {
-    let withholds = |guard: &&Guard| chosen.iter().any(|it| it.guard == format!("{}={}", guard.key, guard.value));
+    let withholds = |guard: &&Guard| chosen.iter().any(|it| it.guard == guard.reason());
     let guard = unit.state.guards.iter().filter(withholds).find(|it| !writer.clearance.clears(it, Origin::Edit));
     guard.map_or(Ok(()), |guard| Err(uncleared(unit, guard)))
 }
@@ -150,7 +150,7 @@ fn settle(
             if let Some(guard) =
                 changes.iter().find_map(|change| widest.obstacle(&unit.state.guards, change, Origin::Edit))
             {
-                return Err(writer.session.access.may_not_clear(&format!("{}={}", guard.key, guard.value)));
+                return Err(writer.session.access.may_not_clear(&guard.reason()));
             }
         }
     }

@@ -80,7 +80,7 @@ impl Command for CreateUnit {
         };
         let mut writer = Writer::new(session, &space, "CreateUnit", &self.options)?;
         let mut unit = writer.create(&space, &self.slug, fields);
-        writer.edit(&mut unit, &self.data, Origin::Edit)?;
+        writer.edit_from_file(&mut unit, &self.data)?;
         writer.report(&space, vec![(unit.id, Action::Create)], false)
     }
 }
@@ -110,7 +110,7 @@ impl Command for UpdateUnits {
             let is_relabelled = writer.session.save(&mut unit);
             let mut action = if is_relabelled { Action::Update } else { Action::Unchanged };
             match (&self.edit, &moment) {
-                (UnitEdit::Data(text), _) => _ = writer.edit(&mut unit, text, Origin::Edit)?,
+                (UnitEdit::Data(text), _) => writer.edit_from_file(&mut unit, text)?,
                 (UnitEdit::Upgrade, _) => action = writer.upgrade(&mut unit, None)?,
                 (UnitEdit::Restore(name), Some(moment)) => {
                     // Of many Units, those that a ChangeSet or a Tag does not mark stay as they are.

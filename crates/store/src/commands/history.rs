@@ -1,11 +1,12 @@
 //! Reads of a Unit's data and its past.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use forelook_merge::{Change, Format, Schemas};
 use serde_json::Value;
 
-use super::list::{Page, page_size};
+use super::list::{MAX_PAGE, Page, page_size};
 use super::selection::Moment;
 use crate::error::Result;
 use crate::filter::Filter;
@@ -189,18 +190,18 @@ impl Command for Blame {
 
     fn run(&self, session: &mut Session) -> Result<Vec<BlameLine>> {
         let unit = session.unit(&self.space, &self.unit)?;
-        let revisions = session.revisions(&unit.id, 1, i64::MAX)?;
-        session.load_texts(revisions.iter().map(|revision| &revision.state.data))?;
-        let (mut text, mut writers): (std::rc::Rc<str>, Vec<&Revision>) = Default::default();
-        for revision in &revisions {
-            let next = session.text(&revision.state.data)?;
-            writers = forelook_diff::line_origins(&text, &next)
-                .into_iter()
-                .map(|old| old.map_or(revision, |at| writers[at]))
-                .collect();
-            text = next;
+        // Some line is nearly always from the first text, so all are compared. Only two are held at a time.
+        let (mut text, mut writers): (Rc<str>, Vec<Rc<Revision>>) = Default::default();
+        for first in (1..=unit.head_revision_num).step_by(MAX_PAGE) {
+            for revision in session.revisions(&unit.id, first, first + MAX_PAGE as i64 - 1)?.into_iter().map(Rc::new) {
+                let next = session.text(&revision.state.data)?;
+                session.forget_text(&revision.state.data);
+                let origins = forelook_diff::line_origins(&text, &next).into_iter();
+                writers = origins.map(|old| old.map_or(&revision, |at| &writers[at]).clone()).collect();
+                text = next;
+            }
         }
-        let line = |(line, by): (&str, &Revision)| BlameLine {
+        let line = |(line, by): (&str, Rc<Revision>)| BlameLine {
             revision_num: by.revision_num,
             source: by.source.clone(),
             user: by.user.clone(),

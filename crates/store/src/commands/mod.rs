@@ -13,6 +13,7 @@ mod releases;
 mod save;
 mod selection;
 mod served;
+mod space_name;
 mod tokens;
 mod upload;
 mod variants;
@@ -31,7 +32,7 @@ pub use list::{List, MAX_PAGE, Page};
 pub use releases::{Bundle, Publish, Published, SpaceObjects, image_of};
 pub use save::{DeleteLink, Mode, Patch, Save, Saved};
 pub use selection::Selection;
-pub use served::{FindRelease, ReleaseImage};
+pub use served::{CountReleases, FindRelease, ReleaseImage};
 pub use tokens::{
     Authenticate, CreateToken, FirstToken, ListTokens, NewToken, RevokeToken, SIGN_IN_LIFETIME, SignIn, SignOut,
     TOKEN_PREFIX, Token, WhoAmI,
@@ -39,10 +40,9 @@ pub use tokens::{
 pub use upload::{Emptying, LinkReport, Upload, UploadFile, UploadReport};
 pub use variants::{CreateVariant, Promote};
 
-pub use upload::shell_word;
-
 use crate::error::Result;
 use crate::model::{ChangeSet, Unit, UnitFields, choice, record};
+pub use crate::names::shell_word;
 use crate::sql::Session;
 use crate::write::{ConflictView, Writer};
 

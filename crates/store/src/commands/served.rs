@@ -15,6 +15,17 @@ pub struct FindRelease {
 /// Builds the bundle again, from the revisions that the Release marks.
 pub struct ReleaseImage(pub Release);
 
+/// Those of this Space, which are numbered from 1.
+pub struct CountReleases(pub String);
+
+impl Command for CountReleases {
+    type Output = i64;
+
+    fn run(&self, session: &mut Session) -> Result<i64> {
+        Ok(session.space(&self.0)?.last_release_num)
+    }
+}
+
 impl Command for FindRelease {
     type Output = Release;
 

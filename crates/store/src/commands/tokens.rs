@@ -63,7 +63,7 @@ pub struct SignOut(pub String);
 
 fn new_secret() -> Result<String> {
     let bytes: [u8; 32] = ring::rand::generate(&SystemRandom::new()).map_err(|_| storage("no entropy"))?.expose();
-    Ok(bytes.iter().fold(TOKEN_PREFIX.into(), |text: String, byte| text + &format!("{byte:02x}")))
+    Ok(format!("{TOKEN_PREFIX}{}", hex::encode(bytes)))
 }
 
 fn unauthenticated(message: &str) -> Error {

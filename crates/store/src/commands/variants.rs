@@ -2,7 +2,7 @@
 
 use super::Written;
 use super::clones::SET_NAMESPACE;
-use super::upload::{SpaceName, WELL_KNOWN_LABELS};
+use super::space_name::{SpaceName, WELL_KNOWN_LABELS};
 use crate::error::{Result, invalid, refused};
 use crate::model::*;
 use crate::names::check_labels;

@@ -6,8 +6,11 @@ use std::time::{Duration, Instant};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Connection, PATIENCE};
-use crate::error::{Error, Result, invalid, storage};
+use super::{Connection, PATIENCE, postgres_url};
+use crate::error::{Error, ErrorKind, Result, invalid, storage};
+
+/// While a server holds SQLite's log open, it would otherwise stay as large as the largest write.
+const MAX_IDLE_LOG_BYTES: usize = 8 << 20;
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Location {
@@ -21,7 +24,7 @@ impl Location {
     /// A `postgres://` URL, or else the path of a SQLite file.
     pub fn parse(text: &std::ffi::OsStr) -> std::result::Result<Self, Error> {
         match text.to_str().and_then(|text| Some((text, text.split_once("://")?.0))) {
-            Some((url, "postgres" | "postgresql")) => checked(url)
+            Some((url, "postgres" | "postgresql")) => postgres_url::parse(url)
                 .map(Self::Postgres)
                 .map_err(|cause| invalid(format!("the store's URL is not valid: {cause}"))),
             Some(_) => Err(invalid("a store is a file or a postgres:// URL; for a server, see `forelook context add`")),
@@ -39,14 +42,15 @@ impl Location {
             Self::Memory => "sqlite::memory:".into(),
             Self::Postgres(url) => url.to_string(),
         };
-        let (mut connection, patience) = (Connection::open(&url)?, PATIENCE.as_millis());
-        connection.script(&match self {
-            // A replica that is cut off while it holds the lock must not keep it.
-            Self::Postgres(_) => {
-                format!("SET lock_timeout = {patience}; SET idle_in_transaction_session_timeout = {patience}")
-            }
-            _ => format!("PRAGMA busy_timeout = {patience}; PRAGMA synchronous = FULL"),
-        })?;
+        let mut connection = Connection::open(&url)?;
+        if !matches!(self, Self::Postgres(_)) {
+            // Without `fullfsync`, a sync on macOS stops at the drive's cache.
+            connection.script(&format!(
+                "PRAGMA busy_timeout = {}; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; \
+                 PRAGMA journal_size_limit = {MAX_IDLE_LOG_BYTES}",
+                PATIENCE.as_millis()
+            ))?;
+        }
         Ok(connection)
     }
 
@@ -58,31 +62,35 @@ impl Location {
     }
 
     /// A read sees one moment. A write must see what the writer before it did, whose lock it has waited for.
-    pub(super) fn begin(&self, writes: bool) -> &'static str {
-        match self {
-            Self::Postgres(_) if writes => "BEGIN ISOLATION LEVEL READ COMMITTED",
-            Self::Postgres(_) => "BEGIN ISOLATION LEVEL REPEATABLE READ",
-            _ => "BEGIN",
-        }
+    pub(super) fn begin(&self, writes: bool) -> String {
+        let Self::Postgres(_) = self else { return "BEGIN".into() };
+        let (level, patience) = (if writes { "READ COMMITTED" } else { "REPEATABLE READ" }, PATIENCE.as_millis());
+        // A replica that is cut off must not keep the lock. A pooler may hand the session on, so nothing is set on that.
+        format!(
+            "BEGIN ISOLATION LEVEL {level}; SET LOCAL lock_timeout = {patience}; \
+             SET LOCAL idle_in_transaction_session_timeout = {patience}"
+        )
     }
 
     /// Starts a transaction that no other migration runs beside.
     pub(super) fn begin_migration(&self, connection: &mut Connection) -> Result<()> {
         if let Self::Postgres(_) = self {
             let lock = "DO $$ BEGIN PERFORM pg_advisory_xact_lock(hashtext('forelook')); END $$";
+            connection.script(&format!("{}; {lock}", self.begin(true)))?;
             let encoding = connection.rows::<(String,)>("SELECT current_setting('server_encoding')", &[])?.pop();
             if let Some((other,)) = encoding.filter(|(name,)| !["UTF8", "SQL_ASCII"].contains(&name.as_str())) {
                 return Err(invalid(format!("the database's encoding is {other}, and must be UTF8")));
             }
-            return connection.script(&format!("{}; {lock}", self.begin(true)));
+            return Ok(());
         }
         // With a write-ahead log, readers never wait. SQLite does not wait for the lock that switching to one takes.
         let start = Instant::now();
         while let Err(error) = connection.script("PRAGMA journal_mode = WAL") {
-            if !error.message.contains("locked") || start.elapsed() > PATIENCE {
+            if error.kind != ErrorKind::Unavailable || start.elapsed() > PATIENCE {
                 return Err(error);
             }
             std::thread::sleep(Duration::from_millis(5));
+            *connection = self.connect()?;
         }
         connection.script("BEGIN IMMEDIATE")
     }
@@ -93,32 +101,6 @@ impl Location {
             Self::Postgres(_) => migration.replace(" TEXT ", r#" TEXT COLLATE "C" "#),
             _ => migration.into(),
         }
-    }
-}
-
-/// The driver passes over an option that it does not know, such as a misspelt demand for TLS.
-fn checked(text: &str) -> std::result::Result<url::Url, String> {
-    const OPTIONS: [&str; 12] = [
-        "application_name",
-        "dbname",
-        "host",
-        "hostaddr",
-        "options",
-        "password",
-        "port",
-        "sslcert",
-        "sslkey",
-        "sslmode",
-        "sslrootcert",
-        "user",
-    ];
-    let url = url::Url::parse(text).map_err(|error| error.to_string())?;
-    if url.fragment().is_some() || url.path().contains('@') {
-        Err("write a password's `#`, `/` and `?` as %23, %2F and %3F".into())
-    } else if url.query_pairs().any(|(key, _)| !OPTIONS.contains(&&*key)) {
-        Err(format!("its options may be {}", OPTIONS.join(", ")))
-    } else {
-        Ok(url)
     }
 }
 
@@ -140,15 +122,7 @@ impl fmt::Display for Location {
         match self {
             Self::File(file) => file.display().fmt(f),
             Self::Memory => f.write_str("a store in memory"),
-            Self::Postgres(url) => {
-                let mut shown = url.clone();
-                _ = shown.set_password(None);
-                shown.set_query(None);
-                for (key, value) in url.query_pairs().filter(|(key, _)| !key.contains("password")) {
-                    shown.query_pairs_mut().append_pair(&key, &value);
-                }
-                shown.fmt(f)
-            }
+            Self::Postgres(url) => postgres_url::without_password(url).fmt(f),
         }
     }
 }
@@ -156,12 +130,46 @@ impl fmt::Display for Location {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Store;
+    use crate::commands::{Export, FirstToken};
+
+    fn first_text(connection: &mut Connection, sql: &str) -> String {
+        connection.rows::<(String,)>(sql, &[]).unwrap().remove(0).0
+    }
 
     #[test]
-    fn a_url_that_would_be_misread_is_refused_and_not_quoted() {
-        for url in ["u:#hunter2@db/a", "u:1/hunter2@db/a", "db/a?Password=hunter2", "db/a?ssl_mode=verify-full"] {
-            let error = Location::parse(format!("postgres://{url}").as_ref()).err().expect(url);
-            assert!(!error.message.contains("hunter2"));
-        }
+    fn a_write_that_has_waited_in_vain_may_be_tried_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let location = Location::File(folder.path().join("store.db"));
+        let [mut first, mut second] = [(); 2].map(|()| Store::open(&location).unwrap());
+        first.connection.script("BEGIN IMMEDIATE").unwrap();
+        second.connection.script("PRAGMA busy_timeout = 1").unwrap();
+        assert_eq!(second.run(&FirstToken).unwrap_err().kind, ErrorKind::Unavailable);
+        first.connection.script("ROLLBACK").unwrap();
+        assert!(second.run(&FirstToken).unwrap().is_some());
+    }
+
+    #[test]
+    fn sqlite_syncs_each_commit_to_the_disk() {
+        let folder = tempfile::tempdir().unwrap();
+        let connection = &mut Store::open(&Location::File(folder.path().join("store.db"))).unwrap().connection;
+        let mut number = |name| connection.rows::<(i64,)>(&format!("PRAGMA {name}"), &[]).unwrap()[0].0;
+        assert_eq!([number("synchronous"), number("fullfsync")], [2, 1]);
+        assert_eq!(first_text(connection, "PRAGMA journal_mode"), "wal");
+    }
+
+    #[test]
+    #[ignore = "needs PostgreSQL; see scripts/test-with-servers"]
+    fn nothing_is_left_on_a_session_that_a_pooler_may_hand_on() {
+        let postgres = crate::testing::Postgres::start();
+        let url = format!("{}?statement-cache-capacity=0", postgres.new_database());
+        let location = Location::parse(url.as_ref()).unwrap();
+        let mut store = Store::open(&location).unwrap();
+        store.run(&FirstToken).and_then(|_| store.run(&Export {})).unwrap();
+        let left = "SELECT concat_ws(' ', current_setting('lock_timeout'), (SELECT count(*) FROM pg_prepared_statements), \
+                    (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'))";
+        assert_eq!(first_text(&mut store.connection, left), "0 0 0");
+        store.connection.script(&location.begin(true)).unwrap();
+        assert_eq!(first_text(&mut store.connection, left), "2min 0 0");
     }
 }

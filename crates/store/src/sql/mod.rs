@@ -2,6 +2,7 @@
 
 mod connection;
 mod location;
+mod postgres_url;
 mod queries;
 mod session;
 pub(crate) mod table;
@@ -51,7 +52,9 @@ impl Store {
     /// Makes it if it is absent, and brings it to the current format.
     pub fn open(location: &Location) -> std::result::Result<Self, Error> {
         let mut store = Self { connection: location.connect()?, location: location.clone() };
-        if store.version()? < FORMAT_VERSION {
+        store.connection.script(&location.begin(false))?;
+        let version = store.version();
+        if store.end(version)? < FORMAT_VERSION {
             location.begin_migration(&mut store.connection)?;
             let migrated = store.migrate();
             store.end(migrated)?;
@@ -105,10 +108,10 @@ impl Store {
 
     /// The database may have restarted since the last command.
     fn begin(&mut self, writes: bool) -> Result<()> {
-        match self.connection.script(self.location.begin(writes)) {
+        match self.connection.script(&self.location.begin(writes)) {
             Err(_) if self.connection.is_lost() => {
                 *self = Self::open(&self.location)?;
-                self.connection.script(self.location.begin(writes))
+                self.connection.script(&self.location.begin(writes))
             }
             outcome => outcome,
         }

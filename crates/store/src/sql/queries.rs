@@ -2,9 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use foldhash::HashSet;
+use serde::de::DeserializeOwned;
+
 use super::{Cell, Session};
 use crate::error::Result;
-use crate::model::{Entity, Fields, Space};
+use crate::model::{Entity, Fields, Link, Space, Unit, Upload};
+
+const ROWS_AT_ONCE: usize = 2000;
 
 /// One of the two columns by which an entity can be found besides its ID and its slug.
 #[derive(Clone, Copy)]
@@ -63,11 +68,63 @@ impl Session<'_> {
         if range.search.is_empty() {
             return self.select(&format!("SELECT id, body {of_type} AND {condition} LIMIT $4"), &cells);
         }
+        // SQLite refuses a very long pattern.
+        if range.search.len() > forelook_bundle::MAX_SLUG_LENGTH {
+            return Ok(Vec::new());
+        }
         let escaped = range.search.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
         cells.push(format!("%{escaped}%").into());
         // The index alone has the slugs, so the search need not read every row.
         let slugs = format!("SELECT slug {of_type} AND lower(slug) LIKE $5 ESCAPE '!' AND {condition} LIMIT $4");
         self.select(&format!("SELECT id, body {of_type} AND slug IN ({slugs}) AND {condition}"), &cells)
+    }
+
+    /// Those of a Space that are `wanted` for a few of their fields, and any that the session holds already, in order of
+    /// slug. The others take no memory but for their slugs.
+    pub(crate) fn at_least<T: Fields, Few: DeserializeOwned>(
+        &mut self,
+        space: &str,
+        wanted: impl Fn(Few) -> bool,
+    ) -> Result<Vec<Entity<T>>> {
+        let sql =
+            "SELECT slug, id, body FROM entities WHERE type = $1 AND space = $2 AND slug > $3 ORDER BY slug LIMIT $4";
+        let (mut passed_over, mut after) = (HashSet::default(), String::new());
+        let mut is_done = self.table::<T>().has_all_of(space);
+        while !is_done {
+            let cells = [T::TYPE.into(), space.into(), after.as_str().into(), (ROWS_AT_ONCE as i64).into()];
+            let (rows, mut kept) = (self.connection.rows::<(String, String, String)>(sql, &cells)?, Vec::new());
+            is_done = rows.len() < ROWS_AT_ONCE;
+            for (slug, id, body) in rows {
+                after.clone_from(&slug);
+                match wanted(serde_json::from_str(&body)?) {
+                    true => kept.push((id, body)),
+                    false => _ = passed_over.insert(slug),
+                }
+            }
+            self.table::<T>().load(kept)?;
+        }
+        self.table::<T>().passed_over.insert(space.into(), passed_over);
+        Ok(self.table().in_space(space).cloned().collect())
+    }
+
+    /// At least those Units of a Space that have no source, or one that is `wanted`.
+    pub(crate) fn units_by_source(&mut self, space: &str, wanted: impl Fn(&Upload) -> bool) -> Result<Vec<Unit>> {
+        #[derive(serde::Deserialize)]
+        struct Owned {
+            #[serde(rename = "Upload")]
+            upload: Option<Upload>,
+        }
+        self.at_least(space, |Owned { upload }| upload.as_ref().is_none_or(&wanted))
+    }
+
+    /// At least those Links of a Space that lead from one of these Units.
+    pub(crate) fn links_leading_from(&mut self, space: &str, units: &BTreeSet<&str>) -> Result<Vec<Link>> {
+        #[derive(serde::Deserialize)]
+        struct Start {
+            #[serde(rename = "FromUnitID", default)]
+            from: String,
+        }
+        self.at_least(space, |Start { from }| units.contains(&*from))
     }
 
     /// The next Spaces by slug that have an entity of this type.

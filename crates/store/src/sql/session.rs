@@ -83,7 +83,8 @@ impl<'c> Session<'c> {
             self.access.require_component(slug)?;
         }
         let (table, key) = (self.table::<T>(), (space.to_owned(), slug.to_owned()));
-        if !table.whole_spaces.contains(space) && !table.ids.contains_key(&key) {
+        let may_be_stored = table.passed_over.get(space).is_none_or(|slugs| slugs.contains(slug));
+        if may_be_stored && !table.ids.contains_key(&key) {
             self.load::<T>("AND space = $2 AND slug = $3", &[space, slug])?;
         }
         let table = self.table::<T>();
@@ -94,8 +95,8 @@ impl<'c> Session<'c> {
 
     /// In order of slug. Components and Spaces are in the Space `""`.
     pub(crate) fn all<T: Fields>(&mut self, space: &str) -> Result<Vec<Entity<T>>> {
-        if self.table::<T>().whole_spaces.insert(space.into()) {
-            self.load::<T>("AND space = $2", &[space])?;
+        if !self.table::<T>().has_all_of(space) {
+            self.load::<T>("AND space = $2", &[space])?.passed_over.insert(space.into(), Default::default());
         }
         Ok(self.table().in_space(space).cloned().collect())
     }
@@ -145,6 +146,13 @@ impl<'c> Session<'c> {
     pub(crate) fn text(&mut self, digest: &Digest) -> Result<Rc<str>> {
         self.load_texts([digest])?;
         self.texts.get(digest).cloned().ok_or_else(|| storage(format!("the store has lost the text {}", digest.0)))
+    }
+
+    /// Frees a text that was read, and is read again if it is needed.
+    pub(crate) fn forget_text(&mut self, digest: &Digest) {
+        if !digest.is_empty() && !self.new_texts.contains(digest) {
+            self.texts.remove(digest);
+        }
     }
 
     pub(crate) fn add_text(&mut self, text: &str) -> Digest {

@@ -14,8 +14,8 @@ pub struct Table<T: Fields> {
     pub by_id: HashMap<String, Entity<T>>,
     /// By Space and slug.
     pub ids: BTreeMap<(String, String), String>,
-    /// The Spaces of which all are here.
-    pub whole_spaces: HashSet<String>,
+    /// For each Space that was read through, the slugs of those that were passed over.
+    pub passed_over: HashMap<String, HashSet<String>>,
     pub changed: BTreeSet<String>,
     pub deleted: BTreeSet<String>,
 }
@@ -34,6 +34,10 @@ impl<T: Fields> Table<T> {
             }
         }
         Ok(())
+    }
+
+    pub fn has_all_of(&self, space: &str) -> bool {
+        self.passed_over.get(space).is_some_and(HashSet::is_empty)
     }
 
     /// In order of slug.

@@ -7,7 +7,7 @@ use forelook_merge::Format;
 use super::Writer;
 use crate::error::{Result, invalid};
 use crate::model::{
-    Binding, Digest, Fields, Link, LinkFields, Origin, Unit, UnitFields, UpdateType, place_of, steps_of, to_json,
+    Binding, Digest, Fields, Link, LinkFields, Origin, State, Unit, UnitFields, UpdateType, place_of, steps_of, to_json,
 };
 use crate::sql::{Column, Session};
 
@@ -133,6 +133,13 @@ impl Writer<'_, '_> {
         Ok(self.session.add_text(&text.map_err(invalid)?))
     }
 
+    /// The data of `state`, named after that of `model` if it is a rendered ConfigMap with a hash in its name.
+    pub(super) fn hashed_like(&mut self, state: &State, model: &Digest) -> Result<Digest> {
+        let Some(rendering) = &state.rendering else { return Ok(state.data.clone()) };
+        let [text, template, model] = [&state.data, &rendering.template, model].map(|it| self.session.text(it));
+        Ok(self.session.add_text(&forelook_bundle::hashed_like(&text?, &template?, &model?)?))
+    }
+
     /// The ConfigMap may have edits of its own, so the new render is merged in.
     fn render_again(&mut self, config_map: &mut Unit, data: &Unit) -> Result<bool> {
         if config_map.state.rendering.is_none() {
@@ -140,7 +147,10 @@ impl Writer<'_, '_> {
         }
         let old = self.rendered(&self.before(config_map), &self.before(data))?;
         let new = self.rendered(config_map, data)?;
-        let state = self.merged(config_map, Some(&old), &new, Origin::Link)?;
+        // The name that edited data has led to is no edit itself.
+        let mut edited = config_map.clone();
+        edited.state.data = self.hashed_like(&config_map.state, &old)?;
+        let state = self.merged(&edited, Some(&old), &new, Origin::Link)?;
         self.write(config_map, state)
     }
 

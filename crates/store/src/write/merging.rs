@@ -1,5 +1,6 @@
 //! New text for a Unit: from a source, which is merged, or from an edit, which only guards can hold back.
 
+use forelook_bundle::plain_lines;
 use forelook_merge::{Merge, Merged, Reason};
 
 use super::{Writer, check_data};
@@ -50,7 +51,7 @@ impl Writer<'_, '_> {
                 path,
                 from: incoming.clone(),
                 base: base.cloned().unwrap_or_default(),
-                guard: guard.map(|guard| format!("{}={}", guard.key, guard.value)).unwrap_or_default(),
+                guard: guard.map(Guard::reason).unwrap_or_default(),
             });
         }
         Ok(State { data: self.session.add_text(&text), ..state })
@@ -82,6 +83,14 @@ impl Writer<'_, '_> {
             self.guard_written_paths(unit, &mut state)?;
         }
         self.write(unit, state)
+    }
+
+    /// An edit by a whole text, however its lines end. What came out of a ConfigMap with other line ends than a plain
+    /// file's goes back into one, so there they count.
+    pub fn edit_from_file(&mut self, unit: &mut Unit, text: &str) -> Result<()> {
+        let old = self.session.text(&unit.state.data)?;
+        let text = if plain_lines(&*old) == *old { plain_lines(text) } else { text.into() };
+        self.edit(unit, &text, Origin::Edit).map(drop)
     }
 
     fn guard_written_paths(&mut self, unit: &Unit, state: &mut State) -> Result<()> {
@@ -119,7 +128,7 @@ impl Writer<'_, '_> {
 }
 
 pub fn uncleared(unit: &Unit, guard: &Guard) -> crate::Error {
-    refused(format!("{} has the guard {guard}; it takes --clearance {}={}", unit.slug, guard.key, guard.value))
+    refused(format!("{} has the guard {guard}; it takes --clearance {}", unit.slug, guard.reason()))
 }
 
 /// The value of the guard that protects a path of this Unit.

@@ -1,6 +1,7 @@
 //! Every write of a Unit goes through a [`Writer`], which adds the revision and sees to what follows from it.
 
 mod conflicts;
+mod data;
 mod links;
 mod merging;
 
@@ -8,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 pub use conflicts::ConflictView;
+pub use data::check_data;
 use forelook_merge::{Format, Schemas};
 pub use links::new_link;
 pub use merging::{protection_of, uncleared};
@@ -21,7 +23,6 @@ use crate::names::{UPLOAD_ANNOTATIONS, UPLOAD_SOURCE, check_annotations, check_d
 use crate::sql::Session;
 
 const MAX_SUBGROUP_LENGTH: usize = 64;
-const MAX_DATA_BYTES: usize = forelook_bundle::MAX_PART_SIZE;
 
 record! {
     /// What every Unit write of a command carries.
@@ -136,6 +137,10 @@ impl<'w, 'c> Writer<'w, 'c> {
 
     /// Adds a revision if `state` differs from the Unit's, and says whether it does.
     pub fn write(&mut self, unit: &mut Unit, mut state: State) -> Result<bool> {
+        if state.data != unit.state.data {
+            // A cluster refuses other data under an immutable ConfigMap's name.
+            state.data = self.hashed_like(&state, &state.data)?;
+        }
         self.session.drop_agreed(unit.format(), &mut state).map_err(|error| error.about(&unit.slug))?;
         if state == unit.state {
             return Ok(false);
@@ -209,7 +214,7 @@ impl<'w, 'c> Writer<'w, 'c> {
 impl Session<'_> {
     pub(crate) fn schemas(&mut self, space: &str, new_crds: &[forelook_yaml::Value]) -> Result<Schemas> {
         const CRD: &str = "CustomResourceDefinition";
-        let mut units = self.all::<UnitFields>(space)?;
+        let mut units = self.units_by_source(space, |upload| upload.resource.contains(CRD))?;
         units.retain(|it| {
             it.format() == Format::Kubernetes && it.state.upload.as_ref().is_none_or(|it| it.resource.contains(CRD))
         });
@@ -241,35 +246,4 @@ impl Session<'_> {
         self.save(change_set);
         Ok(())
     }
-}
-
-/// Refuses text that a Unit of this format cannot hold.
-pub fn check_data(format: Format, text: &str) -> Result<()> {
-    if text.len() > MAX_DATA_BYTES || text.contains('\0') {
-        return Err(invalid(format!("a Unit holds up to {} MiB of text, with no NUL", MAX_DATA_BYTES >> 20)));
-    }
-    for document in &forelook_merge::parse(format, text)? {
-        forelook_bundle::check_no_stand_ins(document, text).map_err(|flaw| invalid(format!("it {flaw}")))?;
-        if format != Format::Kubernetes {
-            if has_secret(document) {
-                return Err(invalid("it has a Secret inside, and the store holds no Secrets"));
-            }
-            continue;
-        }
-        let id = forelook_object::ObjectId::of(document);
-        if [document["apiVersion"].text(), &id.kind, &id.name].contains(&"") {
-            return Err(invalid("each object needs an apiVersion, a kind and a name"));
-        }
-        if (id.kind.as_str(), id.group.as_str()) == ("Secret", "") {
-            return Err(invalid(format!("{id} cannot be stored: the store holds no Secrets")));
-        }
-    }
-    Ok(())
-}
-
-fn has_secret(value: &forelook_yaml::Value) -> bool {
-    let has_data = ["data", "stringData"].iter().any(|key| value.get(key).is_some());
-    (value["kind"].text() == "Secret" && has_data)
-        || value.items().iter().any(has_secret)
-        || value.entries().iter().any(|(_, value)| has_secret(value))
 }

@@ -18,6 +18,11 @@ const FIELDS: [(EntityType, &[&str]); 5] = [
     (EntityType::Target, &["URL"]),
 ];
 
+/// The slug of the Space that a Unit of this identity describes, or whose Component it does.
+pub fn described_space(identity: &str) -> Option<&str> {
+    ["Entity/Space/", "Entity/Component/"].iter().find_map(|prefix| identity.strip_prefix(prefix))
+}
+
 /// Patches the entities whose Units were written, and gives a note on each. An error names its place in `placed`.
 pub fn follow_documents(writer: &mut Writer, placed: &[Placed]) -> Result<Vec<String>> {
     let mut saves = Vec::new();
@@ -33,8 +38,7 @@ pub fn follow_documents(writer: &mut Writer, placed: &[Placed]) -> Result<Vec<St
         let (old, new) = (document(&before.state.data)?, document(&unit.state.data)?);
         let (entity_type, slug) = (new["EntityType"].text(), new["Slug"].text());
         // The Unit of a Space's or a Component's document is in another Space.
-        let described = ["Entity/Space/", "Entity/Component/"].iter().find_map(|it| upload.resource.strip_prefix(it));
-        let space = session.space(described.unwrap_or(&unit.space))?;
+        let space = session.space(described_space(&upload.resource).unwrap_or(&unit.space))?;
         let own_slug = match entity_type {
             "Space" => space.slug,
             "Component" => session.get::<ComponentFields>(&space.component)?.slug,

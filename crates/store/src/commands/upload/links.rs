@@ -52,8 +52,9 @@ pub fn update(
     };
     report.unmatched_references = inferred.unresolved.iter().map(unmatched).collect();
 
-    let mut existing: BTreeMap<_, _> =
-        session.all::<LinkFields>(space)?.into_iter().map(|it| ((it.from.clone(), it.to.clone()), it)).collect();
+    let supplied: BTreeSet<&str> = units.iter().map(|unit| &*unit.id).collect();
+    let existing = session.links_leading_from(space, &supplied)?;
+    let mut existing: BTreeMap<_, _> = existing.into_iter().map(|it| ((it.from.clone(), it.to.clone()), it)).collect();
     let inferred_fields =
         |edge: &Edge| LinkFields { auto_update: true, reason: edge.reason.clone(), ..LinkFields::default() };
     let mut wanted =
@@ -80,7 +81,6 @@ pub fn update(
         }
     }
     // An emptied Unit keeps its Links, and one that has bound a value has outlived the placeholder that made it.
-    let supplied: BTreeSet<&str> = units.iter().map(|unit| &*unit.id).collect();
     let is_stale = |link: &&Link| {
         link.label(UPLOAD_SOURCE) == report.source_name
             && link.bindings.is_empty()

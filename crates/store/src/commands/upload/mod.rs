@@ -9,8 +9,6 @@ mod units;
 pub(super) use entities::follow_documents;
 use forelook_bundle::{File, Part};
 pub use links::LinkReport;
-pub use space::shell_word;
-pub(super) use space::{SpaceName, WELL_KNOWN_LABELS};
 
 use super::{Action, UnitReport};
 use crate::error::{Result, invalid, stale};
@@ -172,8 +170,10 @@ impl Upload {
         let is_message = doubtful.iter().any(|part| part.text.to_lowercase().starts_with("error:"));
         let supplying: foldhash::HashSet<_> = sound.iter().map(|part| &part.shown).collect();
         let has_failed = |file: &&UploadFile| {
-            let is_blank = file.shown == "stdin" || file.content.trim_ascii().is_empty();
-            is_blank && !supplying.contains(&file.shown) && self.inputs.contains(&file.shown)
+            let is_blank = || forelook_yaml::decode(&file.content).is_ok_and(|text| text.trim().is_empty());
+            !supplying.contains(&file.shown)
+                && self.inputs.contains(&file.shown)
+                && (file.shown == "stdin" || is_blank())
         };
         match self.files.iter().find(has_failed).filter(|_| empties || is_message) {
             Some(file) => Err(invalid(format!("{} holds no resource; did the command that made it fail?", file.shown))),

@@ -1,80 +1,12 @@
 //! The Space of an upload, with its Component, labels, owner, Target and Tag.
 
-use forelook_template::{Dict, Evaluator, Functions, MissingKey, Set, Settings, Syntax, Template};
-
 use super::{Upload, UploadReport};
 use crate::commands::Action;
+use crate::commands::space_name::{SpaceName, WELL_KNOWN_LABELS};
 use crate::error::{Result, invalid, refused};
 use crate::model::{Component, Entity, Fields, Labels, Space, SpaceFields, TagFields, TargetFields};
-use crate::names::{check_annotations, check_labels, check_slug};
+use crate::names::{check_annotations, check_labels, check_slug, shell_word};
 use crate::sql::{Column, Session};
-
-const MAX_PATTERN_BYTES: usize = 512;
-const DEFAULT_PATTERN: &str = "template:{{.Component.Slug}}-{{.Labels.Variant}}";
-
-/// The labels of a Space that have flags of their own.
-pub const WELL_KNOWN_LABELS: [&str; 8] =
-    ["Component", "Environment", "Layer", "Namespace", "Owner", "Region", "Stage", "Variant"];
-
-/// What a Space's slug is made from.
-pub struct SpaceName<'n> {
-    pub explicit: &'n str,
-    pub pattern: &'n str,
-    pub component: &'n Component,
-    pub labels: &'n Labels,
-}
-
-impl SpaceName<'_> {
-    pub fn slug(&self) -> Result<String> {
-        if !self.explicit.is_empty() {
-            return check_slug("the Space", self.explicit).map(|()| self.explicit.into());
-        }
-        let pattern = if self.pattern.is_empty() { DEFAULT_PATTERN } else { self.pattern };
-        let template =
-            pattern.strip_prefix("template:").ok_or_else(|| invalid("--space-pattern must start with template:"))?;
-        // It runs while other writers wait.
-        let costly = || {
-            regex::Regex::new(
-                r"\{\{-?\s*(range|define|block|template)\b|[\s({|](gen[A-Z]|bcrypt|htpasswd|derivePassword)",
-            )
-        };
-        if pattern != DEFAULT_PATTERN
-            && (template.len() > MAX_PATTERN_BYTES || costly().is_ok_and(|it| it.is_match(template)))
-        {
-            return Err(invalid(format!(
-                "--space-pattern may have {MAX_PATTERN_BYTES} bytes, and no loop, definition or key generation"
-            )));
-        }
-        let text = self.expand(template).map_err(|error| invalid(error).about("--space-pattern"))?;
-        match text.contains(char::is_alphanumeric) {
-            true => Ok(forelook_bundle::slug(&text)),
-            false => Err(invalid(format!("--space-pattern gives {text:?}, which makes no slug"))),
-        }
-    }
-
-    fn expand(&self, text: &str) -> std::result::Result<String, forelook_template::Error> {
-        let dict = |labels: &Labels| Dict::from_iter(labels.iter().map(|(key, value)| (key.as_str(), value.clone())));
-        let component = Dict::from_iter([
-            ("Slug", self.component.slug.clone().into()),
-            ("Labels", forelook_template::Value::from(dict(&self.component.labels))),
-        ]);
-        let data = Dict::from_iter([("Component", component), ("Labels", dict(self.labels))]);
-        let syntax = Syntax::new(Functions::sprig());
-        let template = Template::parse(text.to_owned().into(), &syntax)?;
-        let mut set = Set::default();
-        set.add("pattern", &template);
-        // A misspelt label would otherwise quietly name another Space.
-        let mut evaluator =
-            Evaluator::new(&set, &syntax, Settings { missing_key: MissingKey::Error, ..Settings::default() });
-        Ok(String::from_utf8_lossy(evaluator.render("pattern", &data.into())?).into_owned())
-    }
-}
-
-/// `text` as one word of a command that is printed to be run.
-pub fn shell_word(text: &str) -> String {
-    let is_plain = !text.is_empty() && text.chars().all(|it| it.is_ascii_alphanumeric() || "-_./:=@".contains(it));
-    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
-}
 
 impl Upload {
     pub(super) fn space(&self, session: &mut Session, report: &mut UploadReport) -> Result<Space> {

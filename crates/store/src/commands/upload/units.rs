@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use forelook_bundle::{Part, PartKind, toolchain};
 use forelook_merge::Format;
 
+use super::entities::described_space;
 use crate::commands::Action;
 use crate::error::{Result, invalid, refused};
 use crate::model::{Conflict, Digest, Origin, Rendering, Space, State, Unit, UnitFields, Upload};
@@ -61,15 +62,16 @@ impl<'s, 'w, 'c> Supplier<'s, 'w, 'c> {
         target: String,
         parts: &[Part],
     ) -> Result<Self> {
+        let supplied: HashSet<&str> = parts.iter().map(|part| &*part.identity).collect();
+        let matters = |upload: &Upload| upload.source == source || supplied.contains(&*upload.resource);
         let (mut owned, mut others) = (BTreeMap::new(), Vec::new());
-        for unit in writer.session.all::<UnitFields>(&space.id)? {
+        for unit in writer.session.units_by_source(&space.id, matters)? {
             match unit.state.upload.as_ref().filter(|upload| upload.source == source) {
                 Some(upload) => _ = owned.insert(upload.resource.clone(), unit),
                 None => others.push(unit),
             }
         }
         // An object that names no namespace is the same one under another `--namespace`.
-        let supplied: HashSet<&str> = parts.iter().map(|part| &*part.identity).collect();
         let lacking = Vec::from_iter(owned.keys().filter(|it| !supplied.contains(it.as_str())).cloned());
         for old in lacking {
             let unit: &Unit = &owned[&old];
@@ -254,11 +256,7 @@ impl<'s, 'w, 'c> Supplier<'s, 'w, 'c> {
     /// Empties the Units whose resources the bundle no longer has.
     pub fn empty_the_rest(&mut self) -> Result<()> {
         // The documents of other Spaces are theirs to drop.
-        let is_backing = |identity: &str| {
-            ["Entity/Space/", "Entity/Component/"]
-                .iter()
-                .any(|it| identity.strip_prefix(it).is_some_and(|it| it != self.space.slug))
-        };
+        let is_backing = |identity: &str| described_space(identity).is_some_and(|slug| slug != self.space.slug);
         let gone =
             Vec::from_iter(std::mem::take(&mut self.owned).into_iter().filter(|(identity, _)| !is_backing(identity)));
         for (_, mut unit) in gone {
@@ -277,10 +275,9 @@ impl<'s, 'w, 'c> Supplier<'s, 'w, 'c> {
             let action = if obstacle.is_some() { Action::Unchanged } else { Action::Empty };
             if let Some(guard) = obstacle {
                 state.conflicts.retain(|it| it.origin != Origin::Upload);
-                state.conflicts.push(Conflict {
-                    guard: format!("{}={}", guard.key, guard.value),
-                    ..conflict("Guarded", Origin::Upload, &nothing)
-                });
+                state
+                    .conflicts
+                    .push(Conflict { guard: guard.reason(), ..conflict("Guarded", Origin::Upload, &nothing) });
             } else {
                 // Those of an earlier emptying are edits that still wait.
                 state.conflicts.retain(|it| it.origin == Origin::Emptied);
