@@ -15,7 +15,7 @@ use forelook_store::{Error, ErrorKind};
 use serde::Deserializer;
 
 use crate::endpoint::{Endpoint, Visitor, has_body, path_of, visit_all};
-use crate::failure::Failure;
+use crate::failure::{Failure, malformed};
 use crate::gate::Caller;
 use crate::pool::blocking;
 use crate::{App, Shared, limits, openapi};
@@ -65,7 +65,7 @@ async fn handle<C: Endpoint>(
     };
     entity_type.into_iter().for_each(|it| command.set_entity_type(it));
     if let Some(upload) = (&mut command as &mut (dyn Any + Send)).downcast_mut::<Upload>() {
-        app.pulls.fill(upload, &caller.access, &app.settings.pulls).await?;
+        app.pulls.fill(upload, &caller.access, &app).await?;
     }
     let output = app.pool.run(&caller.access, command).await?;
     let text = blocking(move || serde_json::to_vec(&output)).await;
@@ -82,12 +82,8 @@ fn from_body<C: Endpoint>(body: &[u8]) -> Result<C, Error> {
 fn strictly<'d, C: Endpoint>(reader: impl Deserializer<'d>) -> Result<C, Error> {
     let mut unknown = None;
     let command = serde_ignored::deserialize(reader, |path| _ = unknown.get_or_insert_with(|| path.to_string()));
-    let command = command.map_err(malformed)?;
+    let limit = || format!("it is nested past the limit of {MAX_NESTING} levels");
+    let command =
+        command.map_err(|error| malformed(error.to_string().replace("recursion limit exceeded", &limit())))?;
     unknown.map_or(Ok(command), |field| Err(malformed(format!("there is no field {field}"))))
-}
-
-fn malformed(cause: impl ToString) -> Error {
-    let limit = format!("it is nested past the limit of {MAX_NESTING} levels");
-    let cause = cause.to_string().replace("recursion limit exceeded", &limit);
-    Error::new(ErrorKind::Invalid, format!("the request is not valid: {cause}"))
 }

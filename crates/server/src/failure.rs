@@ -87,6 +87,10 @@ impl Failure {
     }
 }
 
+pub fn malformed(cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Invalid, format!("the request is not valid: {cause}"))
+}
+
 fn oci_code(kind: ErrorKind, unknown: &str) -> &str {
     match kind {
         ErrorKind::Unauthenticated => "UNAUTHORIZED",

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, CACHE_CONTROL, HOST, ORIGIN, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{ALLOW, AUTHORIZATION, CACHE_CONTROL, HOST, ORIGIN, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
@@ -36,7 +36,8 @@ pub async fn admit(State(app): Shared, mut request: Request, next: Next) -> Resp
     let (caller, mut reply) = match identify(&app, area, &uri, &method, request.headers(), &peer).await {
         Ok(caller) if matches!(area, Area::Registry(_)) && !method.is_safe() => {
             let refusal = "the registry is read-only; `forelook release publish` makes a Release";
-            (caller, Failure::new(ErrorKind::Forbidden, refusal).into_response())
+            let reply = Failure::new(ErrorKind::Invalid, refusal).reply(area, None);
+            (caller, (StatusCode::METHOD_NOT_ALLOWED, [(ALLOW, "GET,HEAD")], reply).into_response())
         }
         Ok(caller) => {
             caller.iter().for_each(|caller| _ = request.extensions_mut().insert(caller.clone()));
@@ -52,7 +53,7 @@ pub async fn admit(State(app): Shared, mut request: Request, next: Next) -> Resp
     if let Some(failure) = reply.extensions_mut().remove::<Failure>() {
         reply = failure.reply(area, caller.as_ref());
         reply.extensions_mut().insert(failure);
-    } else if reply.status() == StatusCode::METHOD_NOT_ALLOWED {
+    } else if reply.status() == StatusCode::METHOD_NOT_ALLOWED && !matches!(area, Area::Registry(_)) {
         let failure = Failure::new(ErrorKind::Invalid, format!("{} does not take {method}", uri.path()));
         reply = (reply.status(), failure.reply(area, caller.as_ref())).into_response();
     }

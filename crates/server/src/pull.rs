@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use forelook_source::{Settings, Sources};
-use forelook_store::commands::Upload;
+use forelook_store::commands::{EntityType, Get, Upload};
 use forelook_store::{Access, Command, Error, ErrorKind, Role};
 use tokio::sync::Semaphore;
 
+use crate::App;
 use crate::pool::blocking;
 
 /// Each may take hundreds of megabytes.
@@ -21,19 +22,26 @@ impl Default for Pulls {
 }
 
 impl Pulls {
-    pub async fn fill(&self, upload: &mut Upload, access: &Access, settings: &Settings) -> Result<(), Error> {
+    pub async fn fill(&self, upload: &mut Upload, access: &Access, app: &App) -> Result<(), Error> {
         let reference = std::mem::take(&mut upload.pull);
         if reference.is_empty() {
             return Ok(());
         }
         access.require(if upload.writes() { Role::Write } else { Role::Read })?;
-        access.require_component(&upload.component)?;
+        let component =
+            Get { entity_type: EntityType::Component, reference: upload.component.clone(), ..Get::default() };
+        // A token for other Components must not set off a pull. One that is absent is made by the upload.
+        if let Err(error) = app.pool.run(access, component).await
+            && error.kind != ErrorKind::NotFound
+        {
+            return Err(error);
+        }
         if !upload.files.is_empty() || upload.inputs.len() > 1 {
             return Err(Error::new(ErrorKind::Invalid, "a bundle that the server pulls must be the only input"));
         }
         upload.inputs.resize(1, reference.clone());
         let (turn, settings) =
-            (self.0.clone().acquire_owned().await, Settings { restrict_egress: true, ..settings.clone() });
+            (self.0.clone().acquire_owned().await, Settings { restrict_egress: true, ..app.settings.pulls.clone() });
         let (_, pulled) = blocking(move || (turn, Sources::new(settings).pull_bundle(&reference, true))).await;
         upload.add_bundle(&upload.inputs[0].clone(), pulled.map_err(explain)?);
         Ok(())

@@ -11,7 +11,7 @@ use axum::routing::get;
 use axum::{Extension, Router};
 use forelook_source::bundle::{Image, MANIFEST_TYPE, pack};
 use forelook_store::ErrorKind;
-use forelook_store::commands::{FindRelease, ReleaseImage};
+use forelook_store::commands::{CountReleases, FindRelease, ReleaseImage};
 use serde_json::json;
 
 use crate::failure::Failure;
@@ -19,6 +19,7 @@ use crate::gate::Caller;
 use crate::{App, Shared, api};
 
 const DIGEST: HeaderName = HeaderName::from_static("docker-content-digest");
+const INDEX_TYPE: &str = "application/vnd.oci.image.index.v1+json";
 const MAX_KEPT_BYTES: usize = 32 << 20;
 
 /// The bundles that were last built, since clusters ask for the same ones again and again.
@@ -45,6 +46,7 @@ pub fn router() -> Router<Arc<App>> {
         .route("/v2/space/{space}/manifests/{reference}", get(manifest))
         .route("/v2/space/{space}/blobs/{digest}", get(blob))
         .route("/v2/space/{space}/tags/list", get(tags))
+        .route("/v2/space/{space}/referrers/{digest}", get(referrers))
 }
 
 async fn image(app: &App, caller: &Caller, space: String, reference: String) -> Result<Image, Failure> {
@@ -95,8 +97,8 @@ async fn tags(
     Path(space): Path<String>,
     Query(page): Query<TagPage>,
 ) -> Result<Response, Failure> {
-    let latest = app.pool.run(&caller.access, FindRelease { space: space.clone(), reference: "latest".into() }).await?;
-    let all = (1..=latest.release_num).map(|number| number.to_string()).chain(["latest".into()]);
+    let count = app.pool.run(&caller.access, CountReleases(space.clone())).await?;
+    let all = (1..=count).map(|number| number.to_string()).chain((count > 0).then(|| "latest".into()));
     let mut tags = Vec::from_iter(all.filter(|tag| *tag > page.last));
     tags.sort();
     let has_more = !tags.split_off(page.n.unwrap_or(usize::MAX).min(tags.len())).is_empty();
@@ -104,4 +106,18 @@ async fn tags(
         tags.last().filter(|_| has_more).map(|last| (LINK, format!(r#"<?n={}&last={last}>; rel="next""#, tags.len())));
     let body = json!({"name": format!("space/{space}"), "tags": tags});
     Ok((AppendHeaders(next), api::json(body.to_string())).into_response())
+}
+
+/// Nothing can be attached to a Release, so the list is empty. A 404 here would tell a client that the Space is absent.
+async fn referrers(
+    State(app): Shared,
+    Extension(caller): Extension<Caller>,
+    Path((space, digest)): Path<(String, String)>,
+) -> Result<Response, Failure> {
+    app.pool.run(&caller.access, CountReleases(space)).await?;
+    if !digest.split_once(':').is_some_and(|(algorithm, digits)| !algorithm.is_empty() && !digits.is_empty()) {
+        return Err(Failure::new(ErrorKind::Invalid, format!("{digest} is no digest")));
+    }
+    let index = json!({"schemaVersion": 2, "mediaType": INDEX_TYPE, "manifests": []});
+    Ok(([(CONTENT_TYPE, INDEX_TYPE)], index.to_string()).into_response())
 }

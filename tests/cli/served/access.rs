@@ -97,6 +97,7 @@ any GET /v2/
 read GET /v2/space/{space}/manifests/{reference}
 read GET /v2/space/{space}/blobs/{digest}
 read GET /v2/space/{space}/tags/list
+read GET /v2/space/{space}/referrers/{digest}
 any GET /
 any GET /conflicts
 any GET /releases

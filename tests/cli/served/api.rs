@@ -186,13 +186,17 @@ fn each_request_is_logged_and_counted() {
 }
 
 #[test]
-fn sigterm_stops_it_once_the_request_in_hand_is_answered() {
+fn sigterm_and_ctrl_c_stop_it_once_the_request_in_hand_is_answered() {
+    ["TERM", "INT"].into_iter().for_each(check_stop_by);
+}
+
+fn check_stop_by(signal: &str) {
     let (mut served, body) = (Served::start(&[]), r#"{"Slug": "late"}"#);
     let _idle = TcpStream::connect(served.host()).unwrap();
     let (mut stream, mut go_on) = (start_request(&served, "POST /api/space", body.len()), [0; 25]);
     stream.read_exact(&mut go_on).unwrap();
     assert_eq!(&go_on, b"HTTP/1.1 100 Continue\r\n\r\n");
-    let kill = format!("kill -TERM {}", served.process.id());
+    let kill = format!("kill -{signal} {}", served.process.id());
     assert!(served.home.program("sh", &["-c", &kill]).status().unwrap().success());
     wait_until("it takes no connection", || TcpStream::connect(served.host()).is_err());
     let mut reply = String::new();

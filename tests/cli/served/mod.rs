@@ -4,6 +4,7 @@ mod access;
 mod api;
 mod browser;
 mod contexts;
+mod databases;
 mod http;
 mod pulls;
 mod registry;
@@ -17,6 +18,7 @@ use std::process::{Child, Stdio};
 
 use forelook_store::Location;
 
+pub use self::user::assert_has;
 use crate::support::Sandbox;
 
 /// It is killed when this is dropped.

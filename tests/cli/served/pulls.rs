@@ -62,6 +62,20 @@ fn a_listed_registry_is_pulled_from_and_the_digest_recorded() {
 }
 
 #[test]
+fn a_token_s_component_may_be_named_by_its_id() {
+    let (_, server, _) = registry();
+    let (served, admin) = allowing(&server);
+    let [own, other] = ["shop", "bank"].map(|slug| {
+        let id = admin.json(&format!("component create {slug}"))["ID"].as_str().unwrap().to_owned();
+        upload_from(&server.host()).replace("--component shop", &format!("--component {id}"))
+    });
+    let user = served.user(&served.token("ci --role write --component shop"));
+    user.is_refused(&served, &other, "is only for");
+    assert_eq!(server.take_paths(), [""; 0]);
+    assert_has(&user.ok(&own), "Space shop-base (Create)");
+}
+
+#[test]
 fn a_listed_registry_cannot_lead_to_one_that_is_not() {
     let (_, unlisted, _) = registry();
     let challenge = format!(r#"Bearer realm="{}",service="shop""#, unlisted.url("/token"));

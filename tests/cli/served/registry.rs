@@ -60,6 +60,20 @@ fn tags_are_listed_a_page_at_a_time() {
     assert_eq!(first.header("link"), r#"<?n=2&last=2>; rel="next""#);
     let last = served.get("/v2/space/shop-base/tags/list?n=2&last=2");
     assert_eq!((&last.json()["tags"], last.header("link")), (&json!(["latest"]), ""));
+    let none = served.get("/v2/space/shop-base/tags/list?n=0");
+    assert_eq!((&none.json()["tags"], none.header("link")), (&json!([]), ""));
+}
+
+#[test]
+fn a_list_with_nothing_in_it_is_not_taken_for_a_missing_space() {
+    let (served, user, [digest, _]) = released();
+    user.ok("space create new");
+    assert_eq!(served.get("/v2/space/new/tags/list").json()["tags"], json!([]));
+    let referrers = served.get(&format!("/v2/space/shop-base/referrers/{digest}"));
+    assert_eq!(referrers.header("content-type"), "application/vnd.oci.image.index.v1+json");
+    assert_eq!(referrers.json()["manifests"], json!([]));
+    let status = |path: &str| served.get(&format!("/v2/space/{path}")).status;
+    assert_eq!(["none/tags/list", &format!("none/referrers/{digest}"), "new/referrers/1"].map(status), [404, 404, 400]);
 }
 
 #[test]
@@ -68,7 +82,8 @@ fn nothing_is_pushed_or_deleted() {
     let before = served.contents();
     for (method, path) in [("POST", "blobs/uploads/"), ("PUT", "manifests/3"), ("DELETE", "manifests/1")] {
         let reply = served.ask_as(&served.admin, &format!("{method} /v2/space/shop-base/{path}"), "");
-        assert_eq!(reply.status, 403, "{method}");
+        assert_eq!((reply.status, reply.header("allow")), (405, "GET,HEAD"), "{method}");
+        assert_has(&reply.text(), "UNSUPPORTED");
         assert_has(&reply.text(), "the registry is read-only");
     }
     assert_eq!(served.contents(), before);
@@ -96,6 +111,7 @@ fn flux_and_oras_read_releases_with_a_token() {
         assert_has(&refused.failed(), "the token other is only for these Components: bank");
     }
     assert_eq!(user.shell(&format!("oras repo tags {} {repository}", login(&token))).succeeded(), "1\n2\nlatest\n");
+    user.shell(&format!("oras discover {} {repository}:1", login(&token))).succeeded();
     let push = user.shell(&format!("oras push {} {repository}:3 web.yaml", login(&served.admin)));
     assert_has(&push.failed(), "the registry is read-only");
 }

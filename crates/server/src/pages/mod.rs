@@ -24,7 +24,7 @@ use serde::de::DeserializeOwned;
 
 use self::layout::Page;
 use crate::App;
-use crate::failure::Failure;
+use crate::failure::{Failure, malformed};
 use crate::gate::Caller;
 use crate::limits::read_body;
 
@@ -86,10 +86,6 @@ struct Visit {
     asked: Asked,
 }
 
-fn malformed(cause: impl std::fmt::Display) -> Failure {
-    Failure::new(ErrorKind::Invalid, format!("the request is not valid: {cause}"))
-}
-
 impl FromRequestParts<Arc<App>> for Visit {
     type Rejection = Failure;
 
@@ -136,7 +132,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Form<T> {
         if expected.is_some() && sent != expected {
             return Err(Failure::new(ErrorKind::Forbidden, "the form is not from this sign-in; load its page again"));
         }
-        serde_urlencoded::from_bytes(&body).map(Self).map_err(malformed)
+        Ok(Self(serde_urlencoded::from_bytes(&body).map_err(malformed)?))
     }
 }
 
