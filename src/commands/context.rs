@@ -1,5 +1,6 @@
 //! `forelook context`: which server the store's commands go to.
 
+use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::ensure;
@@ -50,7 +51,7 @@ pub fn run(command: Command) -> anyhow::Result<()> {
         Command::Add { name, url, token, ca_file } => {
             ensure!(!LOCAL.contains(&&*name), "the name {name} stands for the local store");
             ensure!(forelook_bundle::slug(&name) == name, "a context's name has letters, digits and `-_.`");
-            let token = if token == "-" { input::read_text(token.as_ref())? } else { token };
+            let token = if token == "-" { read_token()? } else { token };
             let ca = ca_file.as_deref().map(input::read_text).transpose()?;
             let context = Context { url, token: token.trim().into(), ca };
             match context.client()?.run(&WhoAmI {}) {
@@ -89,4 +90,13 @@ pub fn run(command: Command) -> anyhow::Result<()> {
             output::print(format!("Removed the context {name}.\n"))
         }
     }
+}
+
+/// At a terminal, Enter ends it.
+fn read_token() -> anyhow::Result<String> {
+    if !std::io::stdin().is_terminal() {
+        return input::read_text("-".as_ref());
+    }
+    _ = write!(std::io::stderr(), "Token: ");
+    Ok(std::io::stdin().lines().next().transpose()?.unwrap_or_default())
 }

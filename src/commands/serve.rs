@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::Context;
 use forelook_server::{Server, Settings, Tls};
 
-use crate::output;
 use crate::store::{location, say};
+use crate::{input, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,8 +43,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let read_tls = |(chain, key)| {
-        let tls = Tls::new(&fs_err::read(chain)?, &fs_err::read(key)?);
+    let read_tls = |(chain, key): (PathBuf, PathBuf)| {
+        let tls = Tls::new(input::read_text(&chain)?.as_bytes(), input::read_text(&key)?.as_bytes());
         tls.map_err(anyhow::Error::msg).context("invalid --tls-cert or --tls-key")
     };
     for host in &args.allow_registry {

@@ -59,7 +59,8 @@ impl Chosen {
             }
             Backend::Local(location, open) => {
                 let store = open.take().map_or_else(|| Store::open(location), Ok);
-                let mut store = store.with_context(|| format!("cannot open {location}"))?;
+                let advice = if self.flag.starts_with(" --store") { "" } else { " (--store names another)" };
+                let mut store = store.with_context(|| format!("cannot open {location}{advice}"))?;
                 let output = store.run_as(&own_access(), command);
                 open.replace(Some(store));
                 (output, location)

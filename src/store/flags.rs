@@ -7,7 +7,7 @@ use forelook_store::model::Labels;
 
 #[derive(clap::Args)]
 pub struct InSpace {
-    /// The Space to look in, by slug
+    /// The Space to look in, for a name that is not written SPACE/SLUG
     #[arg(long, default_value = "", hide_default_value = true)]
     pub space: String,
 }

@@ -66,7 +66,7 @@ pub fn location(named: Option<&OsString>) -> anyhow::Result<Location> {
     if let Some(named) = named.filter(|text| !text.is_empty()) {
         return Ok(Location::parse(named)?);
     }
-    let folders = etcetera::choose_base_strategy().context("there is no home folder for a store: give --store")?;
+    let folders = etcetera::choose_base_strategy().ok().context("there is no home folder for a store; give --store")?;
     Ok(Location::File(folders.data_dir().join("forelook").join("store.db")))
 }
 

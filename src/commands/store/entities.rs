@@ -7,22 +7,43 @@ use super::Setting;
 use crate::store::flags::{InSpace, MetadataFlags, Where, WriteFlags};
 use crate::store::print::{Column, Format, written_lines};
 
+/// The flags that say where an entity is looked for.
+pub trait Scope: clap::Args {
+    fn space(self) -> String;
+}
+
+impl Scope for InSpace {
+    fn space(self) -> String {
+        self.space
+    }
+}
+
+// Components and Spaces are in no Space.
+#[derive(clap::Args)]
+pub struct InStore {}
+
+impl Scope for InStore {
+    fn space(self) -> String {
+        String::new()
+    }
+}
+
 #[derive(clap::Subcommand)]
-pub enum Reads {
+pub enum Reads<S: Scope = InSpace> {
     /// List them
     List {
         #[command(flatten)]
-        space: InSpace,
+        scope: S,
         #[command(flatten)]
         filter: Where,
     },
     /// Show one
     Get {
-        /// Its slug, space/slug or ID
+        /// Its slug or ID
         #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
         name: String,
         #[command(flatten)]
-        space: InSpace,
+        scope: S,
     },
 }
 
@@ -59,16 +80,16 @@ fn columns(entity_type: EntityType) -> &'static [Column] {
     }
 }
 
-impl Reads {
+impl<S: Scope> Reads<S> {
     pub fn run(self, entity_type: EntityType, Setting { store, format }: &Setting) -> anyhow::Result<()> {
         match self {
-            Self::List { space, filter } => {
-                let list = List { entity_type, space: space.space, filter: filter.text(), ..List::default() };
+            Self::List { scope, filter } => {
+                let list = List { entity_type, space: scope.space(), filter: filter.text(), ..List::default() };
                 let rows = store.all(|after, limit| List { after, limit, ..list.clone() })?;
                 format.print_table(&rows, columns(entity_type))
             }
-            Self::Get { name, space } => {
-                let entity = store.run(&Get { entity_type, space: space.space, reference: name })?;
+            Self::Get { name, scope } => {
+                let entity = store.run(&Get { entity_type, space: scope.space(), reference: name })?;
                 let Some(guards) = entity["Guards"].as_array().filter(|_| *format == Format::Mutations) else {
                     return format.print_record(&entity);
                 };
@@ -88,6 +109,7 @@ impl Reads {
 /// The flags that one type of entity has besides the common ones.
 pub trait TypeFlags: clap::Args {
     const TYPE: EntityType;
+    type Scope: Scope;
 
     fn fill(self, save: Save) -> anyhow::Result<Save>;
 }
@@ -95,7 +117,7 @@ pub trait TypeFlags: clap::Args {
 #[derive(clap::Subcommand)]
 pub enum Entities<F: TypeFlags> {
     #[command(flatten)]
-    Read(Reads),
+    Read(Reads<F::Scope>),
     /// Make one
     Create {
         #[command(flatten)]
@@ -118,11 +140,11 @@ pub enum Entities<F: TypeFlags> {
 }
 
 #[derive(clap::Args)]
-pub struct SaveArgs<F: clap::Args> {
-    /// Its slug, or space/slug
+pub struct SaveArgs<F: TypeFlags> {
+    /// Its slug
     name: String,
     #[command(flatten)]
-    space: InSpace,
+    scope: F::Scope,
     #[command(flatten)]
     metadata: MetadataFlags,
     #[command(flatten)]
@@ -137,7 +159,7 @@ impl<F: TypeFlags> Entities<F> {
             Self::Create { args, allow_exists: true } => (args, Mode::Either, "Saved", None),
             Self::Update { args, if_version, .. } => (args, Mode::Update, "Updated", if_version),
         };
-        let ([labels, annotations], space) = (args.metadata.patches()?, args.space.space);
+        let ([labels, annotations], space) = (args.metadata.patches()?, args.scope.space());
         let save = Save {
             entity_type: F::TYPE,
             mode,
@@ -160,6 +182,7 @@ pub struct ComponentFlags {}
 
 impl TypeFlags for ComponentFlags {
     const TYPE: EntityType = EntityType::Component;
+    type Scope = InStore;
 
     fn fill(self, save: Save) -> anyhow::Result<Save> {
         Ok(save)
@@ -178,6 +201,7 @@ pub struct SpaceFlags {
 
 impl TypeFlags for SpaceFlags {
     const TYPE: EntityType = EntityType::Space;
+    type Scope = InStore;
 
     fn fill(self, save: Save) -> anyhow::Result<Save> {
         Ok(Save { component: self.component, release_target: self.release_target, ..save })
@@ -193,6 +217,7 @@ pub struct TargetFlags {
 
 impl TypeFlags for TargetFlags {
     const TYPE: EntityType = EntityType::Target;
+    type Scope = InSpace;
 
     fn fill(self, save: Save) -> anyhow::Result<Save> {
         Ok(Save { url: self.url, ..save })
@@ -208,6 +233,7 @@ pub struct TagFlags {
 
 impl TypeFlags for TagFlags {
     const TYPE: EntityType = EntityType::Tag;
+    type Scope = InSpace;
 
     fn fill(self, save: Save) -> anyhow::Result<Save> {
         Ok(Save { marks: self.units, ..save })
@@ -226,6 +252,7 @@ pub struct ChangeSetFlags {
 
 impl TypeFlags for ChangeSetFlags {
     const TYPE: EntityType = EntityType::ChangeSet;
+    type Scope = InSpace;
 
     fn fill(self, save: Save) -> anyhow::Result<Save> {
         Ok(Save { description: self.description, closes: self.close, ..save })
@@ -246,6 +273,7 @@ pub struct LinkFlags {
 
 impl TypeFlags for LinkFlags {
     const TYPE: EntityType = EntityType::Link;
+    type Scope = InSpace;
 
     fn fill(self, save: Save) -> anyhow::Result<Save> {
         let units = match &self.ends[..] {

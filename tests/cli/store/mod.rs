@@ -2,17 +2,20 @@
 
 mod app_config;
 mod editing;
+mod endings;
 mod examples;
+mod files;
 mod refusals;
 mod registry;
 mod upload;
 mod variants;
 
 use std::path::Path;
+use std::process::Command;
 
 use serde_json::Value;
 
-use crate::served::Served;
+use crate::served::{Served, assert_has};
 use crate::support::{Outcome, Sandbox};
 
 const SHELF: &str = "apiVersion: apps/v1
@@ -54,11 +57,6 @@ fn shelf(replicas: u32, version: u32) -> String {
     SHELF.replace("replicas: 2", &format!("replicas: {replicas}")).replace("shelf:1", &format!("shelf:{version}"))
 }
 
-#[track_caller]
-fn assert_has(text: &str, wanted: &str) {
-    assert!(text.contains(wanted), "{wanted:?} is not in:\n{text}");
-}
-
 /// A user with an empty store. Uploads go to the Space `lib-base` unless they name another.
 ///
 /// With `FORELOOK_TEST_SERVER` set, the store is behind a server and the user's current context.
@@ -90,11 +88,16 @@ impl Scene {
         self.0.write(path, text);
     }
 
-    fn shell(&self, script: &str) -> Outcome {
+    fn command(&self, script: &str) -> Command {
         let ours = Path::new(env!("CARGO_BIN_EXE_forelook")).parent().unwrap();
         let path = format!("{}:{}", ours.display(), std::env::var("PATH").unwrap());
         let mut shell = self.0.program("sh", &["-c", script]);
-        Outcome::of(shell.env("PATH", path).env("USER", "ada").env("TMPDIR", self.0.path("")))
+        shell.env("PATH", path).env("USER", "ada").env("TMPDIR", self.0.path(""));
+        shell
+    }
+
+    fn shell(&self, script: &str) -> Outcome {
+        Outcome::of(&mut self.command(script))
     }
 
     fn run(&self, line: &str) -> Outcome {

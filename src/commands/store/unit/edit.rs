@@ -1,6 +1,9 @@
 //! `forelook unit edit`.
 
 use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, ensure};
 use forelook_store::commands::{Data, Selection, UnitEdit, UpdateUnits};
@@ -41,6 +44,7 @@ impl Args {
         };
         match save() {
             Ok(written) => format.print_written(&written),
+            Err(error) if input::read_text(&path).is_ok_and(|text| text == old.data) => Err(error),
             Err(error) => {
                 Err(error.context(format!("the edit is not saved, and is kept in {}", path.keep()?.display())))
             }
@@ -52,9 +56,12 @@ impl Args {
 fn run_editor(file: &Path) -> anyhow::Result<()> {
     let editor = ["VISUAL", "EDITOR"].into_iter().find_map(|name| std::env::var(name).ok().filter(|it| !it.is_empty()));
     let editor = editor.unwrap_or_else(|| "vi".into());
-    let mut shell = std::process::Command::new("sh");
-    let status =
-        shell.arg("-c").arg(format!("{editor} \"$1\"")).arg("sh").arg(file).status().context("cannot run sh")?;
+    // Ctrl-C reaches both programs. It is the editor's to answer, and this one must live to say where the edit is.
+    let ends_us = Arc::new(AtomicBool::new(false));
+    signal_hook::flag::register_conditional_default(signal_hook::consts::SIGINT, ends_us.clone())?;
+    let status = Command::new("sh").arg("-c").arg(format!("{editor} \"$1\"")).arg("sh").arg(file).status();
+    ends_us.store(true, Ordering::SeqCst);
+    let status = status.context("cannot run sh")?;
     ensure!(status.success(), "{editor} ended with {status}");
     Ok(())
 }
