@@ -130,7 +130,9 @@ impl Command for Import {
         if !session.connection.rows::<(String,)>("SELECT id FROM entities LIMIT 1", &[])?.is_empty() {
             return Err(refused("the store is not empty; import into a new one, which --store names"));
         }
-        let mut documents = forelook_yaml::parse_all(&self.backup, Dialect::Kubernetes).map_err(invalid)?;
+        // The last text would lose its line end with the file's.
+        let backup = forelook_bundle::plain_lines(&self.backup);
+        let mut documents = forelook_yaml::parse_all(&backup, Dialect::Kubernetes).map_err(invalid)?;
         documents.retain(|document| !document.value.is_null());
         let header = documents.first().map_or(&forelook_yaml::Value::Null, |first| &first.value["ForelookStore"]);
         match [&header["FormatVersion"], &header["Records"]].map(forelook_yaml::Value::as_int) {
@@ -146,7 +148,7 @@ impl Command for Import {
         let mut ledger = Ledger { records: documents.len(), ..Ledger::default() };
         for document in &documents[1..] {
             let at = |error: crate::Error| {
-                invalid(format!("line {}: {error}", forelook_yaml::position(&self.backup, document.offset).line))
+                invalid(format!("line {}: {error}", forelook_yaml::position(&backup, document.offset).line))
             };
             let [(kind, record)] = document.value.entries() else { return Err(at(invalid("expected one record"))) };
             stage(session, kind, to_json(record), &mut ledger).map_err(at)?;
