@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use anyhow::Context;
+use forelook_helm::Error;
 use forelook_helm::values::{self, SetAs};
 use forelook_source::{Request, Sources};
 use forelook_tree::Bytes;
@@ -43,14 +44,9 @@ impl Args {
     pub fn merged(&self, sources: &Sources) -> anyhow::Result<Map> {
         let mut merged = Map::new();
         for file in self.values.iter().filter(|file| !file.is_empty()) {
-            // A URL may hold a password.
-            let name = if is_web_address(file) { Request::url(file).target.to_string() } else { file.clone() };
-            values::merge(&mut merged, &values::read(&name, read(file, sources)?)?);
+            values::merge(&mut merged, &values::read(&printable(file), read(file, sources)?)?);
         }
-        let read_text = |file: &str| match read(file, sources) {
-            Ok(content) => Ok(String::from_utf8_lossy(&content).into_owned()),
-            Err(error) => Err(forelook_helm::Error::new(format!("{error:#}"))),
-        };
+        let read_text = |file: &str| read_text(file, sources).map_err(|error| Error::new(format!("{error:#}")));
         for (flag, all, mode) in [
             ("--set-json", &self.set_json, SetAs::Json),
             ("--set", &self.set, SetAs::Typed),
@@ -65,6 +61,17 @@ impl Args {
         }
         Ok(merged)
     }
+}
+
+/// A URL may hold a password.
+fn printable(file: &str) -> String {
+    if is_web_address(file) { Request::url(file).target.to_string() } else { file.into() }
+}
+
+/// Values hold only text, and any repair of other bytes would reach the output unseen.
+fn read_text(file: &str, sources: &Sources) -> anyhow::Result<String> {
+    let text = String::from_utf8(read(file, sources)?.into()).ok();
+    text.with_context(|| format!("`{}` is not UTF-8; save it as UTF-8, or give it in base64", printable(file)))
 }
 
 fn read(file: &str, sources: &Sources) -> anyhow::Result<Bytes> {

@@ -15,10 +15,10 @@ pub(super) const FUNCTIONS: &[Function] = &Function::costly([
 ]);
 
 fn decode(context: &mut Context, text: &[u8]) -> Result<Value, Error> {
-    let text = lossy(text);
-    let table = DeTable::parse(&text).map_err(|error| Error::new(format!("toml: {}", error.message())))?;
+    let text = str::from_utf8(text).map_err(|_| Error::new("toml: the text is not UTF-8"))?;
+    let table = DeTable::parse(text).map_err(|error| Error::new(format!("toml: {}", error.message())))?;
     let value =
-        convert(&DeValue::Table(table.into_inner()), &text).ok_or_else(|| Error::new("toml: value out of range"))?;
+        convert(&DeValue::Table(table.into_inner()), text).ok_or_else(|| Error::new("toml: value out of range"))?;
     context.adopt(&value.to_tree()?).map(|_| value)
 }
 
