@@ -215,7 +215,7 @@ impl ChartPlan {
             let file = path::join("", name)
                 .ok_or_else(|| failure(format!("the values file `{name}` is outside the source")))?;
             if !self.ignores_missing_values_files || files.kind(&file).map_err(failure)?.is_some() {
-                let read = values::read(&file, files.read(&file).map_err(failure)?).map_err(helm_failure)?;
+                let read = values::read_first(&file, files.read(&file).map_err(failure)?).map_err(helm_failure)?;
                 values::merge(merged.get_or_insert_with(Map::new), &read);
             }
         }

@@ -50,7 +50,7 @@ pub(super) fn compose(id: &ObjectId, spec: &Value, inputs: &mut Inputs) -> Resul
                 );
                 is_partial = true;
             }
-            "" => values::merge(&mut result, &values::read(key, text.into()).map_err(invalid)?),
+            "" => values::merge(&mut result, &values::read_first(key, text.into()).map_err(invalid)?),
             path => {
                 let before = result.clone();
                 values::merge(&mut result, &inline);
