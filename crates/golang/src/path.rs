@@ -16,6 +16,15 @@ pub fn clean(path: &str) -> String {
     }
 }
 
+/// Both parts as one clean path. Two empty ones give an empty one.
+pub fn join(base: &str, relative: &str) -> String {
+    match (base, relative) {
+        ("", "") => String::new(),
+        ("", _) => clean(relative),
+        _ => clean(&format!("{base}/{relative}")),
+    }
+}
+
 /// The last element.
 pub fn base(path: &str) -> &str {
     path.rsplit('/').find(|part| !part.is_empty()).unwrap_or(if path.is_empty() { "." } else { "/" })

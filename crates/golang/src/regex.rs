@@ -17,6 +17,11 @@ pub struct Error {
     pub problem: String,
 }
 
+/// Whether the character means something other than itself, outside brackets.
+pub fn is_special(c: char) -> bool {
+    matches!(c, '\\' | '.' | '+' | '*' | '?' | '(' | ')' | '|' | '[' | ']' | '{' | '}' | '^' | '$')
+}
+
 /// Like Go's `regexp.Compile`.
 pub fn compile(pattern: &str) -> Result<Regex, Error> {
     ::regex::RegexBuilder::new(&translate(pattern)?).size_limit(MAX_COMPILED_BYTES).build().map_err(|error| {

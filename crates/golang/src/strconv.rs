@@ -7,11 +7,13 @@ use crate::unicode::{first_char, is_print, push_char, spelled_chars};
 const NAMED_ESCAPES: [(u8, u8); 7] =
     [(b'a', 7), (b'b', 8), (b'f', 12), (b'n', b'\n'), (b'r', b'\r'), (b't', b'\t'), (b'v', 11)];
 
-/// Like `strconv.Quote`.
-pub fn quote(text: &[u8]) -> String {
-    let mut out = Vec::with_capacity(text.len() + 2);
-    write_quoted(&mut out, text, b'"', false);
-    String::from_utf8(out).unwrap_or_default()
+/// Like `strconv.ParseBool`.
+pub fn parse_bool(text: &str) -> Option<bool> {
+    match text {
+        "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
+        "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
+        _ => None,
+    }
 }
 
 /// Writes `text` as a Go literal between two `mark`s.
@@ -212,9 +214,10 @@ mod tests {
     #[test]
     fn quoting_round_trips() {
         let text = b"a\"\\\n\x00\x7f\xff\xC3\xA9\xC2\xA0";
-        let quoted = quote(text);
-        assert_eq!(quoted, r#""a\"\\\n\x00\x7f\xffé\u00a0""#);
-        assert_eq!(unquote(&quoted.as_bytes()[1..quoted.len() - 1]).unwrap(), text);
+        let mut quoted = Vec::new();
+        write_quoted(&mut quoted, text, b'"', false);
+        assert_eq!(str::from_utf8(&quoted).unwrap(), r#""a\"\\\n\x00\x7f\xffé\u00a0""#);
+        assert_eq!(unquote(&quoted[1..quoted.len() - 1]).unwrap(), text);
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! The addresses of remote bases, such as `github.com/org/repo/path?ref=v1`.
 
+use forelook_golang::strconv::parse_bool;
 use forelook_tree::path;
 
 /// A directory in a Git repository.
@@ -28,10 +29,7 @@ impl GitBase {
             repository: host + Some(repository).filter(|repository| !repository.is_empty())?,
             reference: parameter("ref").or_else(|| parameter("version")).unwrap_or_default(),
             directory: path::join("", directory.trim_start_matches('/'))?,
-            submodules: !matches!(
-                parameter("submodules").as_deref(),
-                Some("0" | "f" | "F" | "false" | "False" | "FALSE")
-            ),
+            submodules: parameter("submodules").and_then(|flag| parse_bool(&flag)).unwrap_or(true),
         })
     }
 }

@@ -40,10 +40,6 @@ impl Gvk {
     }
 }
 
-pub fn split_api_version(api_version: &str) -> (&str, &str) {
-    api_version.split_once('/').unwrap_or(("", api_version))
-}
-
 /// One of the identities that an object has or once had.
 #[derive(Debug, Clone, Copy)]
 pub struct Id<'a> {

@@ -3,9 +3,10 @@
 use std::cell::{Cell, OnceCell};
 
 use forelook_object::schema::{self, Scope, Shape};
+use forelook_object::split_api_version;
 use forelook_yaml::Value;
 
-use crate::id::{Gvk, split_api_version};
+use crate::id::Gvk;
 use crate::{limits, scalar};
 
 const KIND: &str = "x-kubernetes-group-version-kind";

@@ -1,5 +1,6 @@
 //! The annotations of `buildMetadata`, which say where an object came from and what transformed it.
 
+use forelook_golang::path;
 use forelook_yaml::{Dialect, Value};
 
 use crate::GitBase;
@@ -31,7 +32,7 @@ impl Origin {
     pub fn join(&self, entry: &str) -> Self {
         match GitBase::parse(entry) {
             Some(base) => Self { path: base.directory, repository: base.repository, reference: base.reference },
-            None => Self { path: join(&self.path, entry), ..self.clone() },
+            None => Self { path: path::join(&self.path, entry), ..self.clone() },
         }
     }
 
@@ -72,18 +73,4 @@ pub fn record_transformer(origin: &str, resources: &mut Resources, context: &Con
         // The whole list is copied each time, which costs time but no lasting memory.
         context.budget.spend(item.len() + text.len() / 16)
     })
-}
-
-/// Joins and cleans as Go's `filepath.Join` does, keeping a leading `..`.
-pub fn join(base: &str, relative: &str) -> String {
-    let is_absolute = if base.is_empty() { relative } else { base }.starts_with('/');
-    let mut segments = Vec::new();
-    for segment in base.split('/').chain(relative.split('/')) {
-        match segment {
-            "" | "." => {}
-            ".." if is_absolute || segments.last().is_some_and(|&last| last != "..") => drop(segments.pop()),
-            _ => segments.push(segment),
-        }
-    }
-    [if is_absolute { "/" } else { "" }, &segments.join("/")].concat()
 }

@@ -1,6 +1,6 @@
 //! The regular expressions of selectors, matched directly when they are as simple as most are.
 
-use forelook_golang::regex::{self, Regex};
+use forelook_golang::regex::{self, Regex, is_special};
 use forelook_yaml::Str;
 
 use crate::error::{Error, Result};
@@ -64,10 +64,6 @@ impl Pattern {
             Self::Regex(regex) => regex.is_match(text),
         }
     }
-}
-
-pub fn is_special(c: char) -> bool {
-    matches!(c, '\\' | '.' | '+' | '*' | '?' | '(' | ')' | '|' | '[' | ']' | '{' | '}' | '^' | '$')
 }
 
 fn pieces(source: &str) -> Option<Vec<Piece>> {

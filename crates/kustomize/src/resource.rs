@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 
 use forelook_object::schema::Scope;
+use forelook_object::split_api_version;
 use forelook_yaml::{BAD_KEY, Map, Str, Value};
 
 use crate::context::Context;
 use crate::error::{Error, Result, Site, fail};
 use crate::history::{self, FormerId, History};
-use crate::id::{Gvk, Id, split_api_version};
+use crate::id::{Gvk, Id};
 use crate::scalar::{self, Link, Tag};
 
 /// The prefix of the annotations in which kustomize keeps its own state during a build.

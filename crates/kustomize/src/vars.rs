@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use forelook_golang::float;
+use forelook_object::split_api_version;
 use forelook_yaml::{Str, Value};
 
 use crate::context::Context;
 use crate::error::{Error, Result, Site, fail};
 use crate::field_spec::{Create, FieldSpec};
-use crate::id::{Id, split_api_version};
+use crate::id::Id;
 use crate::replacement::field_path;
 use crate::resource::Resource;
 use crate::resources::Resources;

@@ -42,7 +42,12 @@ impl fmt::Display for ObjectId {
 
 /// The group in an object's `apiVersion`.
 pub fn api_group(object: &Value) -> &str {
-    object["apiVersion"].text().split_once('/').map_or("", |(group, _)| group)
+    split_api_version(object["apiVersion"].text()).0
+}
+
+/// The group, which is empty for the core one, and the version.
+pub fn split_api_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
 }
 
 /// Gives `each` the object itself or, for a `List` or a typed list such as `ConfigMapList`, its items.

@@ -11,7 +11,7 @@ mod references;
 pub mod schema;
 pub mod stand_ins;
 
-pub use id::{ObjectId, api_group, flatten_lists};
+pub use id::{ObjectId, api_group, flatten_lists, split_api_version};
 pub use images::{Image, images};
 pub use labels::selects;
 pub use path::{FieldPath, FieldPattern, InvalidPattern, Step, value_at};

@@ -5,7 +5,7 @@ mod table;
 use forelook_yaml::Value;
 use table::{Form, Rule};
 
-use crate::{ObjectId, value_at};
+use crate::{ObjectId, split_api_version, value_at};
 
 /// A field that names another object. The values are those inside the referring object, or null.
 #[derive(Debug, Clone, Copy)]
@@ -79,8 +79,7 @@ pub fn all_references(object: &Value) -> Vec<Reference<'_>> {
 
 fn read<'v>(value: &'v Value, &(_, form, target): &Rule, is_input: bool, found: &mut Vec<Reference<'v>>) {
     let (api_version, kind) = target.rsplit_once('/').unwrap_or_default();
-    let split = |api_version: &'v str| api_version.split_once('/').unwrap_or(("", api_version));
-    let (group, version) = split(api_version);
+    let (group, version) = split_api_version(api_version);
     let plain = Reference { group, version, kind, name: value, holder: &Value::Null, is_input };
     let kind = value["kind"].as_str().unwrap_or(kind);
     let kinded = Reference { kind, name: &value["name"], holder: value, ..plain };
@@ -91,7 +90,8 @@ fn read<'v>(value: &'v Value, &(_, form, target): &Rule, is_input: bool, found: 
         Form::Kinded => found.push(kinded),
         Form::Typed => {
             let other_group = value["group"].as_str().filter(|stated| *stated != group).map(|stated| (stated, ""));
-            let (group, version) = value["apiVersion"].as_str().map(split).or(other_group).unwrap_or((group, version));
+            let (group, version) =
+                value["apiVersion"].as_str().map(split_api_version).or(other_group).unwrap_or((group, version));
             found.push(Reference { group, version, ..kinded });
         }
         Form::Granted(resource) if value["resources"].items().iter().any(|listed| listed.text() == resource) => {

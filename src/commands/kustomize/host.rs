@@ -9,6 +9,7 @@ use forelook_template::World;
 use forelook_tree::Files;
 use forelook_yaml::Map;
 
+use crate::commands::template::locate::ANY_VERSION_OR_PRERELEASE;
 use crate::commands::template::name;
 use crate::source_options::SourceOptions;
 
@@ -85,7 +86,7 @@ impl forelook_kustomize::Host for Host<'_> {
     }
 
     fn pull_chart(&self, chart: ChartPull) -> Result<Files, String> {
-        let version = if chart.devel && chart.version.is_empty() { ">0.0.0-0" } else { chart.version };
+        let version = if chart.devel && chart.version.is_empty() { ANY_VERSION_OR_PRERELEASE } else { chart.version };
         self.fetch(&Request::chart(chart.repository, chart.name, version))?.files().map_err(|error| error.to_string())
     }
 

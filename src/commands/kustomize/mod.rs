@@ -124,7 +124,7 @@ fn write_one_file_each(objects: &[Built], directory: &Path) -> anyhow::Result<()
 
 fn namespace_and_file_name(Built { value, .. }: &Built) -> (Option<&str>, String) {
     let (api_version, kind, metadata) = (value["apiVersion"].text(), value["kind"].text(), &value["metadata"]);
-    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    let (group, version) = forelook_object::split_api_version(api_version);
     let namespace = match (schema::as_kustomize_knows(group, version, kind), metadata["namespace"].text()) {
         (Some((Scope::Cluster, _)), _) => None,
         (_, "") => Some("default"),

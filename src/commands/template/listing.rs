@@ -59,8 +59,7 @@ impl Args {
         let hooks =
             rendered.hooks.iter().filter(|hook| !(self.no_hooks || (self.skip_tests && hook.is_test()))).map(document);
         if let Some(folder) = self.output_dir.as_ref().filter(|folder| !folder.is_empty()) {
-            let own_folder =
-                if self.release_name { path::clean(&format!("{folder}/{release}")) } else { folder.clone() };
+            let own_folder = if self.release_name { path::join(folder, release) } else { folder.clone() };
             return write_files(
                 crds.map(|crd| (folder, crd)).chain(manifests.chain(hooks).map(|one| (&own_folder, one))),
             );

@@ -7,7 +7,8 @@ use forelook_helm::{Chart, Dependency, Metadata};
 use forelook_source::{Access, Credentials, Request, Sources, Tls};
 use forelook_tree::Files;
 
-const ANY_VERSION_OR_PRERELEASE: &str = ">0.0.0-0";
+/// The range that `--devel` stands for.
+pub const ANY_VERSION_OR_PRERELEASE: &str = ">0.0.0-0";
 
 #[derive(clap::Args)]
 #[group(id = "chart-flags")]

@@ -1,7 +1,7 @@
 //! `forelook template`: one chart, with the arguments and output of `helm template`.
 
 mod listing;
-mod locate;
+pub mod locate;
 pub mod name;
 pub mod switches;
 mod values;

@@ -38,16 +38,6 @@ impl ValuesRead {
         other.children.into_iter().for_each(|(key, child)| self.children.entry(key).or_default().absorb(child));
     }
 
-    /// Whether the value at this path, or something in it, was read.
-    pub fn covers(&self, path: &[impl AsRef<str>]) -> bool {
-        match path.split_first() {
-            Some((key, rest)) if !self.is_whole => {
-                self.children.get(key.as_ref()).is_some_and(|child| child.covers(rest))
-            }
-            _ => true,
-        }
-    }
-
     /// The outermost paths in `values` of which nothing was read.
     pub fn unread(&self, values: &Map) -> Vec<Vec<Str>> {
         let below = |(key, value): &(Str, Value)| {

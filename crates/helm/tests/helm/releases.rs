@@ -126,7 +126,6 @@ fn unread_values_are_found() {
         Vec::from_iter(unread.iter().map(|path| path.join("."))),
         ["copied.not", "global.not", "not", "one.not"]
     );
-    assert!(read.covers(&["whole", "a", "b"]) && !read.covers(&["one", "not"]));
 }
 
 #[test]

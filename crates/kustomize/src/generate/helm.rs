@@ -1,5 +1,6 @@
 //! `helmCharts`: finds each chart and its values, and has the host render it.
 
+use forelook_golang::path::clean;
 use forelook_tree::{Bytes, path};
 use forelook_yaml::{Dialect, Map, Value, to_yaml};
 
@@ -8,7 +9,7 @@ use crate::host::{ChartPull, HelmChart};
 use crate::loader::File;
 use crate::patch::merge::merge;
 use crate::resource::{FROM_HELM, Resource};
-use crate::{Layer, manifest, origin, round_trip};
+use crate::{Layer, manifest, round_trip};
 
 /// An entry of the deprecated `helmChartInflationGenerator` as one of `helmCharts`.
 pub fn modernize(old: &Value) -> Value {
@@ -49,7 +50,7 @@ pub fn inflate(layer: &Layer, fields: &Value, chart_home: &str, namespace: &str,
     let default_values = format!("{local}/values.yaml");
     let values_path = Some(fields["valuesFile"].text()).filter(|path| !path.is_empty()).unwrap_or(&default_values);
     // kustomize unpacks a pulled chart into the tree, where `valuesFile` can name its files.
-    let base = match (&pulled, path::strip(&origin::join("", &local), &origin::join("", values_path))) {
+    let base = match (&pulled, path::strip(&clean(&local), &clean(values_path))) {
         (Some(files), Some(within)) => File::read(files, &path::child(name, within)),
         _ => layer.read(values_path),
     };

@@ -1,11 +1,12 @@
 //! The `images` field: new names, tags and digests.
 
+use forelook_golang::regex::is_special;
 use forelook_yaml::{Str, Value};
 
 use crate::context::Context;
 use crate::error::{Result, fail};
 use crate::field_spec::{Create, FieldSpec, Visit};
-use crate::pattern::{self, Pattern};
+use crate::pattern::Pattern;
 use crate::resource::Resource;
 use crate::resources::Resources;
 use crate::scalar::{self, Tag};
@@ -23,7 +24,7 @@ pub struct Rule<'a> {
 impl<'a> Rule<'a> {
     pub fn new(fields: &'a Value) -> Result<Self> {
         let name = fields["name"].text();
-        let is_simple = !name.contains(|c| c != '.' && pattern::is_special(c));
+        let is_simple = !name.contains(|c| c != '.' && is_special(c));
         let regex = (!is_simple).then(|| Pattern::regex(&format!("^{name}{TAG_AND_DIGEST}"))).transpose()?;
         Ok(Self { fields, name, regex })
     }

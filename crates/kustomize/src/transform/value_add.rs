@@ -10,7 +10,7 @@ use crate::replacement::field_path;
 use crate::resources::Resources;
 use crate::scalar::{self, Tag};
 use crate::selector::Selector;
-use crate::{Layer, origin, shapes};
+use crate::{Layer, shapes};
 
 pub fn apply(layer: &Layer, fields: &Value, resources: &mut Resources) -> Result<()> {
     let value = Some(fields["value"].text().trim()).filter(|value| !value.is_empty());
@@ -51,5 +51,5 @@ pub fn apply(layer: &Layer, fields: &Value, resources: &mut Resources) -> Result
 fn insert_segment(file_path: &str, position: usize, segment: &str) -> String {
     let mut segments: Vec<&str> = file_path.split('/').filter(|segment| !segment.is_empty()).collect();
     segments.insert(position.min(segments.len()), segment);
-    origin::join(if file_path.starts_with('/') { "/" } else { "" }, &segments.join("/"))
+    forelook_golang::path::join(if file_path.starts_with('/') { "/" } else { "" }, &segments.join("/"))
 }

@@ -88,7 +88,7 @@ pub fn is_cluster_scoped(group: &str, kind: &str) -> bool {
 
 /// The shape of a built-in kind, taken from another of its versions if this one is unknown.
 pub fn shape(api_version: &str, kind: &str) -> &'static Shape {
-    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    let (group, version) = crate::split_api_version(api_version);
     let exact = known_versions(group, kind).find(|row| row.2 == version);
     exact.or_else(|| known_versions(group, kind).next()).map_or(&PLAIN, |row| row.4)
 }

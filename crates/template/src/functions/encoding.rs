@@ -1,7 +1,5 @@
 //! Base64, base32 and checksums. A decoder returns Go's complaint in place of what it cannot decode.
 
-use std::fmt::Write;
-
 use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use base64::prelude::*;
@@ -18,23 +16,11 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function!("b32dec", |text: &[u8]| {
         decode_base32(text).unwrap_or_else(|at| format!("illegal base32 data at input byte {at}").into_bytes())
     }),
-    function!("sha1sum", |text: &[u8]| hex(digest::digest(&digest::SHA1_FOR_LEGACY_USE_ONLY, text).as_ref())),
-    function!("sha256sum", |text: &[u8]| hex(digest::digest(&digest::SHA256, text).as_ref())),
-    function!("sha512sum", |text: &[u8]| hex(digest::digest(&digest::SHA512, text).as_ref())),
-    function!("adler32sum", |text: &[u8]| {
-        let add =
-            |(low, high): (u32, u32), &byte| ((low + u32::from(byte)) % 65521, (high + low + u32::from(byte)) % 65521);
-        let (low, high) = text.iter().fold((1, 0), add);
-        (high << 16 | low).to_string()
-    }),
+    function!("sha1sum", |text: &[u8]| hex::encode(digest::digest(&digest::SHA1_FOR_LEGACY_USE_ONLY, text))),
+    function!("sha256sum", |text: &[u8]| hex::encode(digest::digest(&digest::SHA256, text))),
+    function!("sha512sum", |text: &[u8]| hex::encode(digest::digest(&digest::SHA512, text))),
+    function!("adler32sum", |text: &[u8]| adler2::adler32_slice(text).to_string()),
 ];
-
-pub(super) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::with_capacity(2 * bytes.len()), |mut out, byte| {
-        let _ = write!(out, "{byte:02x}");
-        out
-    })
-}
 
 fn is_line_break(byte: u8) -> bool {
     matches!(byte, b'\r' | b'\n')

@@ -3,7 +3,6 @@
 use base64::prelude::*;
 use forelook_golang::unicode::chars;
 
-use super::encoding::hex;
 use crate::limits::check_text;
 use crate::{Context, Error, Function, Value, function};
 
@@ -24,9 +23,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         Value::int(least + context.random_below(choices as u64)? as i64)
     }),
     function!("uuidv4", context, || {
-        let mut bytes: [u8; 16] = context.random_bytes()?;
-        (bytes[6], bytes[8]) = (bytes[6] & 0x0F | 0x40, bytes[8] & 0x3F | 0x80);
-        [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex(&bytes[group])).join("-")
+        uuid::Builder::from_random_bytes(context.random_bytes()?).into_uuid().to_string()
     }),
     function!("shuffle", context, |text: &[u8]| {
         context.budget.spend(2 * text.len())?;

@@ -9,7 +9,6 @@ use crate::limits::{check_items, check_text};
 use crate::{Context, Error, Function, List, ListType, Value, function};
 
 const MAX_CACHED_WEIGHT: usize = 1_000;
-const METACHARACTERS: &str = r"\.+*?()|[]{}^$";
 const STEPS_PER_WEIGHT: usize = 1_000;
 
 pub(super) const FUNCTIONS: &[Function] = &Function::costly([
@@ -45,7 +44,7 @@ pub(super) const FUNCTIONS: &[Function] = &Function::costly([
         |pattern: Cow<str>, text: Cow<str>, new: Cow<str>| replace(&*compile(context, &pattern)?, &text, &new, false)?
     ),
     function!("regexQuoteMeta", |text: &[u8]| {
-        let escaped = |&byte: &u8| METACHARACTERS.as_bytes().contains(&byte).then_some(b'\\').into_iter().chain([byte]);
+        let escaped = |&byte: &u8| regex::is_special(byte.into()).then_some(b'\\').into_iter().chain([byte]);
         text.iter().flat_map(escaped).collect::<Vec<_>>()
     }),
 ]);
@@ -94,7 +93,7 @@ fn compile(context: &mut Context, pattern: &str) -> Result<Arc<Regex>, Error> {
 
 /// Charts often use a regular expression to find a plain word, which needs no compiling.
 fn is_literal(pattern: &str) -> bool {
-    !pattern.contains(|c| METACHARACTERS.contains(c))
+    !pattern.contains(regex::is_special)
 }
 
 fn is_match(context: &mut Context, pattern: &str, text: &str) -> Result<bool, Error> {

@@ -24,8 +24,11 @@ fn program() -> impl Strategy<Value = (String, String)> {
         "[a-z}]{1,3}".prop_map(|text| (text.clone(), text)),
         (any::<i64>(), "[ \t\r\n]{0,2}").prop_map(|(n, gap)| (format!("{{{{{gap}({gap}{n}){gap}}}}}"), n.to_string())),
         "[ \t\r\n]{1,2}".prop_map(|gap| (format!("{gap}{{{{- /* }}}} */ -}}}}{gap}"), String::new())),
-        any::<String>()
-            .prop_map(|text| (format!("{{{{ {} }}}}", forelook_golang::strconv::quote(text.as_bytes())), text)),
+        any::<String>().prop_map(|text| {
+            let mut quoted = Vec::new();
+            forelook_golang::strconv::write_quoted(&mut quoted, text.as_bytes(), b'"', false);
+            (format!("{{{{ {} }}}}", String::from_utf8(quoted).unwrap()), text)
+        }),
     ];
     leaf.prop_recursive(4, 24, 2, |inner| {
         (inner.clone(), inner, 0..5usize).prop_map(|((a, a_output), (b, b_output), form)| match form {
