@@ -7,6 +7,7 @@ mod glob;
 mod scope;
 mod toml;
 mod yaml;
+mod yaml_errors;
 
 use std::cell::Cell;
 use std::cmp::Reverse;

@@ -1,120 +1,13 @@
-//! The bounds that turn a runaway template into an error. All are far above what real templates need.
+//! The work and memory of a whole render.
 
-use std::cell::Cell;
-
-use forelook_yaml as yaml;
-
+use super::{BYTES_PER_COSTLY_STEP, BYTES_PER_ENTRY, BYTES_PER_STEP, MAX_HELD_BYTES, MAX_PARSED_BYTES, MAX_STEPS};
+use super::{check_items, check_text};
 use crate::{DictType, Error, ListType, Value};
 
-/// Blocks, parentheses and pipeline stages within one another.
-pub const MAX_SYNTAX_DEPTH: usize = 1_000;
-/// `include`s of one template within one another. This one is Helm's.
-pub const MAX_INCLUDE_RECURSION: usize = 1_001;
-/// `include`, `template` and `tpl` calls within one another.
-pub const MAX_CALL_DEPTH: usize = 10_000;
-/// The stack that calls may use. A thread that renders needs twice this.
-pub const MAX_STACK_BYTES: usize = 24 << 20;
-/// Steps in one render. A step is a call, a turn of a loop, or the handling of [`BYTES_PER_STEP`] bytes.
-pub const MAX_STEPS: u64 = 30_000_000;
-pub const BYTES_PER_STEP: usize = 256;
-pub(crate) const BYTES_PER_COSTLY_STEP: usize = 8;
 const STEPS_PER_COSTLY_CALL: usize = 16;
-/// One string, and all the output of one render.
-pub const MAX_TEXT_BYTES: usize = 64 << 20;
-/// The text given to a function that parses it.
-pub const MAX_PARSED_BYTES: usize = 8 << 20;
-/// The items of one list, and the nodes of a value that is printed, copied or compared.
-pub const MAX_ITEMS: usize = 2_000_000;
-/// Lists and maps within one another, in a value that is printed, copied or compared.
-pub const MAX_VALUE_DEPTH: u32 = 1_000;
-/// Strings, lists and maps that a render has made and still holds.
-pub const MAX_HELD_BYTES: usize = 192 << 20;
-
 /// What a render may make before anyone keeps track of what it holds.
 const UNTRACKED_BYTES: usize = 32 << 20;
 const BYTES_PER_ITEM: usize = size_of::<Value>();
-const BYTES_PER_ENTRY: usize = 64;
-
-pub(crate) fn check_text(bytes: usize) -> Result<(), Error> {
-    if bytes > MAX_TEXT_BYTES {
-        return Err(Error::limit(format!("output size: more than {} MiB of text", MAX_TEXT_BYTES >> 20)));
-    }
-    Ok(())
-}
-
-pub(crate) fn check_items(count: usize) -> Result<(), Error> {
-    if count > MAX_ITEMS {
-        return Err(Error::limit(format!("value size: more than {MAX_ITEMS} items")));
-    }
-    Ok(())
-}
-
-/// Bounds a walk over a value, which may hold itself, or one part many times over.
-#[derive(Default)]
-pub(crate) struct Walk {
-    depth: Cell<u32>,
-    nodes: Cell<usize>,
-    bytes: Cell<usize>,
-    indentation: Cell<usize>,
-}
-
-pub(crate) struct Level<'w>(&'w Walk);
-
-impl Drop for Level<'_> {
-    fn drop(&mut self) {
-        self.0.depth.update(|depth| depth - 1);
-    }
-}
-
-impl Walk {
-    /// Counts a node, which stays open until the result is dropped.
-    pub fn enter(&self) -> Result<Level<'_>, Error> {
-        if self.depth.get() == MAX_VALUE_DEPTH {
-            let problem = format!("value nesting: more than {MAX_VALUE_DEPTH} levels, or a map that holds itself");
-            return Err(Error::limit(problem));
-        }
-        self.nodes.update(|nodes| nodes + 1);
-        check_items(self.nodes.get())?;
-        // Indentation makes the written form of a node grow with its depth.
-        self.count_bytes(self.depth.get() as usize)?;
-        self.depth.update(|depth| depth + 1);
-        Ok(Level(self))
-    }
-
-    pub fn count_bytes(&self, count: usize) -> Result<(), Error> {
-        self.bytes.update(|bytes| bytes + count);
-        check_text(self.bytes.get())
-    }
-
-    /// Counts a string or key of the open node, as it would be written.
-    pub fn count_text(&self, text: &str) -> Result<(), Error> {
-        self.count_bytes(text.len())?;
-        self.indentation.update(|bytes| bytes + yaml::indentation_of(text, self.depth.get() as usize));
-        check_text(self.indentation.get())
-    }
-
-    pub fn count_tree(&self, map: &yaml::Map) -> Result<(), Error> {
-        map.iter().try_for_each(|(key, value)| self.count_text(key).and_then(|()| self.count_node(value)))
-    }
-
-    pub fn count_node(&self, node: &yaml::Value) -> Result<(), Error> {
-        let _level = self.enter()?;
-        match node {
-            yaml::Value::Map(map) => self.count_tree(map),
-            yaml::Value::List(items) => items.iter().try_for_each(|item| self.count_node(item)),
-            _ => self.count_text(node.text()),
-        }
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.bytes.get()
-    }
-
-    /// The size of all that was walked, in nodes.
-    pub fn weight(&self) -> usize {
-        self.nodes.get() + self.bytes.get() / BYTES_PER_ENTRY
-    }
-}
 
 /// The work and memory that one render has used.
 #[derive(Default)]
