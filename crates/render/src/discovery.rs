@@ -31,10 +31,8 @@ pub struct Finder(Mutex<HashMap<String, (ContentId, Clues)>>);
 
 /// Whether `.krmignore` in `directory` keeps a path below it out of a scan.
 pub(crate) fn scan_filter(files: &Files, directory: &str) -> impl Fn(&str) -> bool + use<> {
-    let patterns = files
-        .read(&path::child(directory, ".krmignore"))
-        .ok()
-        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let content = files.read(&path::child(directory, ".krmignore")).ok();
+    let patterns = content.map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned());
     let view = patterns.map(|ignore| artifact::view(&files.subtree(directory), &Rules { ignore, ..Rules::default() }));
     let directory = directory.to_owned();
     move |file| view.as_ref().zip(path::strip(&directory, file)).is_some_and(|(view, file)| view.kind(file) == Ok(None))
