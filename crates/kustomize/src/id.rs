@@ -60,6 +60,12 @@ impl<'a> Id<'a> {
         }
     }
 
+    /// The effective namespace, and the one that is written if that is another.
+    pub fn namespaces(self) -> impl Iterator<Item = &'a str> {
+        let ignored = Some(self.namespace).filter(|written| self.cluster_scoped && !written.is_empty());
+        [self.effective_namespace()].into_iter().chain(ignored)
+    }
+
     pub fn has_type_and_name_of(self, other: Id) -> bool {
         (self.name, self.kind, self.group, self.version) == (other.name, other.kind, other.group, other.version)
     }

@@ -1,139 +1,164 @@
-//! Indexes from names, labels and annotations to slots. Entries are only ever added, so a lookup gives candidates to be checked.
+//! Indexes from names, kinds, namespaces, labels and annotations to slots.
+//!
+//! Entries are hashes and are only ever added, so a lookup gives candidates to be checked.
 
-use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
-use forelook_yaml::{Str, Value};
+use forelook_yaml::Value;
+use smallvec::SmallVec;
 
-use crate::pattern::Piece;
+use crate::id::Id;
 use crate::resource::Resource;
 use crate::scalar;
 
-/// Keys with their values.
-pub type Pairs<'a> = &'a [(&'a str, &'a str)];
+/// Patterns find names by their runs of this many bytes.
+const PART_LENGTH: usize = 3;
 
-/// Each is built when it is first asked.
-#[derive(Debug, Clone, Default)]
-pub struct Indexes {
-    by_name: Option<Slots>,
-    by_label: Option<Slots>,
-    by_annotation: Option<Slots>,
-    names_in_order: Option<BTreeSet<(Str, usize)>>,
+/// What an index is of. All but `Identity` cover an object's former identities too.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Facet {
+    /// The present name and effective namespace.
+    Identity,
+    /// A name with a namespace, or with none for any.
+    Name,
+    NamePart,
+    Kind,
+    Namespace,
+    /// A key and its value.
+    Label,
+    LabelKey,
+    Annotation,
+    AnnotationKey,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Key {
+    facet: Facet,
+    hash: u64,
+}
+
+impl Facet {
+    pub fn key(self, text: impl AsRef<[u8]>) -> Key {
+        self.pair(text, "")
+    }
+
+    pub fn pair(self, first: impl AsRef<[u8]>, second: &str) -> Key {
+        Key { facet: self, hash: FixedState::default().hash_one((first.as_ref(), second)) }
+    }
+
+    fn each_key(self, resource: &Resource, mut add: impl FnMut(Key)) {
+        let entries = |field| Value::entries(&resource.value["metadata"][field]).iter();
+        match self {
+            Self::Identity => add(self.pair(resource.id().name, resource.id().effective_namespace())),
+            Self::Name => resource.ids().for_each(|id| {
+                add(self.key(id.name));
+                id.namespaces().for_each(|namespace| add(self.pair(id.name, namespace)));
+            }),
+            Self::NamePart => resource.ids().flat_map(|id| name_parts(id.name.as_bytes())).for_each(add),
+            Self::Kind => resource.ids().for_each(|id| add(self.key(id.kind))),
+            Self::Namespace => resource.ids().flat_map(Id::namespaces).for_each(|namespace| add(self.key(namespace))),
+            Self::Label => {
+                entries("labels").for_each(|(key, value)| add(self.pair(key.as_str(), &scalar::text(value))))
+            }
+            Self::LabelKey => entries("labels").for_each(|(key, _)| add(self.key(key.as_str()))),
+            Self::Annotation => {
+                entries("annotations").for_each(|(key, value)| add(self.pair(key.as_str(), &scalar::text(value))))
+            }
+            Self::AnnotationKey => entries("annotations").for_each(|(key, _)| add(self.key(key.as_str()))),
+        }
+    }
+}
+
+fn name_parts(text: &[u8]) -> impl Iterator<Item = Key> {
+    text.windows(PART_LENGTH).map(|part| Facet::NamePart.key(part))
+}
+
+/// What every object that a selector matches is sure to have.
+#[derive(Debug)]
+pub enum Query {
+    Has(Key),
+    All(Vec<Query>),
+    Any(Vec<Query>),
+}
+
+impl Query {
+    pub const ANYTHING: Self = Self::All(Vec::new());
+
+    pub fn name_containing(text: &[u8]) -> Self {
+        Self::All(name_parts(text).map(Self::Has).collect())
+    }
 }
 
 /// Ascending slots by the hash of a key. Most keys have one slot, which needs no allocation.
-#[derive(Debug, Clone, Default)]
-struct Slots(HashMap<u64, smallvec::SmallVec<[usize; 2]>>);
+type Table = HashMap<u64, SmallVec<[usize; 2]>>;
 
-fn hash(first: &str, second: Option<&str>) -> u64 {
-    FixedState::default().hash_one((first, second))
-}
-
-impl Slots {
-    fn of(items: &[Resource], add: fn(&mut Self, usize, &Resource)) -> Self {
-        let mut slots = Self::default();
-        items.iter().enumerate().for_each(|(slot, resource)| add(&mut slots, slot, resource));
-        slots
-    }
-
-    fn get(&self, first: &str, second: Option<&str>) -> &[usize] {
-        self.0.get(&hash(first, second)).map_or(&[], |slots| slots)
-    }
-
-    fn add(&mut self, first: &str, second: Option<&str>, slot: usize) {
-        let slots = self.0.entry(hash(first, second)).or_default();
+fn add(table: &mut Table, facet: Facet, slot: usize, resource: &Resource) {
+    facet.each_key(resource, |key| {
+        let slots = table.entry(key.hash).or_default();
         if let Err(position) = slots.binary_search(&slot) {
             slots.insert(position, slot);
         }
-    }
-
-    fn add_names(&mut self, slot: usize, resource: &Resource) {
-        for id in resource.ids() {
-            self.add(id.name, None, slot);
-            self.add(id.name, Some(id.effective_namespace()), slot);
-            if id.cluster_scoped && !id.namespace.is_empty() {
-                self.add(id.name, Some(id.namespace), slot);
-            }
-        }
-    }
-
-    fn add_labels(&mut self, slot: usize, resource: &Resource) {
-        self.add_pairs(slot, &resource.value["metadata"]["labels"]);
-    }
-
-    fn add_annotations(&mut self, slot: usize, resource: &Resource) {
-        self.add_pairs(slot, &resource.value["metadata"]["annotations"]);
-    }
-
-    fn add_pairs(&mut self, slot: usize, pairs: &Value) {
-        for (key, value) in pairs.entries() {
-            self.add(key, Some(&scalar::text(value)), slot);
-        }
-    }
+    });
 }
 
-fn rarest<'i>(index: &'i mut Option<Slots>, build: impl FnOnce() -> Slots, pairs: Pairs) -> Option<&'i [usize]> {
-    if pairs.is_empty() {
-        return None;
-    }
-    let index = &*index.get_or_insert_with(build);
-    pairs.iter().map(|(key, value)| index.get(key, Some(value))).min_by_key(|slots| slots.len())
-}
-
-fn names((slot, resource): (usize, &Resource)) -> impl Iterator<Item = (Str, usize)> {
-    resource.ids().map(move |id| (id.name.into(), slot))
-}
+/// Each is built when it is first asked.
+#[derive(Debug, Clone, Default)]
+pub struct Indexes(Vec<(Facet, Table)>);
 
 impl Indexes {
     /// Takes note of a new or changed object.
     pub fn update(&mut self, slot: usize, resource: &Resource) {
-        self.by_name.iter_mut().for_each(|index| index.add_names(slot, resource));
-        self.by_label.iter_mut().for_each(|index| index.add_labels(slot, resource));
-        self.by_annotation.iter_mut().for_each(|index| index.add_annotations(slot, resource));
-        self.names_in_order.iter_mut().for_each(|index| index.extend(names((slot, resource))));
+        self.0.iter_mut().for_each(|(facet, table)| add(table, *facet, slot, resource));
     }
 
-    pub fn named(&mut self, items: &[Resource], name: &str, namespace: Option<&str>) -> &[usize] {
-        self.by_name.get_or_insert_with(|| Slots::of(items, Slots::add_names)).get(name, namespace)
+    /// The slots, ascending, that have or had `key`.
+    pub fn get(&mut self, items: &[Resource], key: Key) -> &[usize] {
+        self.build(items, key.facet);
+        self.slots(key)
     }
 
-    /// Those with the rarest of the labels and annotations, or `None` if none is given.
-    pub fn marked(&mut self, items: &[Resource], labels: Pairs, annotations: Pairs) -> Option<&[usize]> {
-        let by_label = rarest(&mut self.by_label, || Slots::of(items, Slots::add_labels), labels);
-        let by_annotation = rarest(&mut self.by_annotation, || Slots::of(items, Slots::add_annotations), annotations);
-        by_label.into_iter().chain(by_annotation).min_by_key(|slots| slots.len())
-    }
-
-    /// Those with a name that fits one of the alternatives as far as its first `.*`.
-    pub fn named_like(&mut self, items: &[Resource], alternatives: &[Vec<Piece>]) -> Vec<usize> {
-        let index = &*self.names_in_order.get_or_insert_with(|| items.iter().enumerate().flat_map(names).collect());
-        let from = |start: &str| index.range((Str::from(start), 0)..);
-        let mut pending: Vec<(String, &[Piece])> =
-            alternatives.iter().map(|pieces| (String::new(), &pieces[..])).collect();
-        let mut slots = Vec::new();
-        while let Some((mut prefix, pieces)) = pending.pop() {
-            match pieces {
-                [] => slots.extend(from(&prefix).take_while(|(name, _)| *name == prefix).map(|&(_, slot)| slot)),
-                [Piece::AnyRun, ..] => {
-                    slots.extend(from(&prefix).take_while(|(name, _)| name.starts_with(&prefix)).map(|&(_, slot)| slot))
-                }
-                [Piece::Char(c), rest @ ..] => {
-                    prefix.push(*c);
-                    pending.push((prefix, rest));
-                }
-                // Only the characters that some name has here are tried.
-                [Piece::AnyChar, rest @ ..] => {
-                    let first_from =
-                        |c: char| from(&format!("{prefix}{c}")).next()?.0.strip_prefix(&prefix)?.chars().next();
-                    let present = std::iter::successors(first_from('\0'), |&c| first_from((c..=char::MAX).nth(1)?));
-                    pending.extend(present.map(|c| (format!("{prefix}{c}"), rest)));
-                }
-            }
-        }
+    /// The slots, ascending, that may meet `query`, or `None` if it rules nothing out.
+    pub fn find(&mut self, items: &[Resource], query: &Query) -> Option<Vec<usize>> {
+        self.build_for(items, query);
+        let mut slots = self.narrowest(query)?.concat();
         slots.sort_unstable();
         slots.dedup();
-        slots
+        Some(slots)
+    }
+
+    fn build(&mut self, items: &[Resource], facet: Facet) {
+        if self.0.iter().all(|(built, _)| *built != facet) {
+            let mut table = Table::default();
+            items.iter().enumerate().for_each(|(slot, resource)| add(&mut table, facet, slot, resource));
+            self.0.push((facet, table));
+        }
+    }
+
+    fn build_for(&mut self, items: &[Resource], query: &Query) {
+        match query {
+            Query::Has(key) => self.build(items, key.facet),
+            Query::All(parts) | Query::Any(parts) => parts.iter().for_each(|part| self.build_for(items, part)),
+        }
+    }
+
+    fn slots(&self, key: Key) -> &[usize] {
+        let (_, table) = self.0.iter().find(|(facet, _)| *facet == key.facet).expect("it has been built");
+        table.get(&key.hash).map_or(&[], |slots| slots)
+    }
+
+    /// Lists that hold every match between them.
+    fn narrowest(&self, query: &Query) -> Option<Vec<&[usize]>> {
+        match query {
+            Query::Has(key) => Some(vec![self.slots(*key)]),
+            Query::All(parts) => {
+                let choices = parts.iter().filter_map(|part| self.narrowest(part));
+                choices.min_by_key(|lists| lists.iter().map(|slots| slots.len()).sum::<usize>())
+            }
+            Query::Any(parts) => {
+                parts.iter().map(|part| self.narrowest(part)).collect::<Option<Vec<_>>>().map(|lists| lists.concat())
+            }
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::iter::Peekable;
 use forelook_yaml::{Str, Value};
 
 use crate::error::{Result, fail};
+use crate::index::{Facet, Query};
 use crate::scalar;
 
 #[derive(Debug)]
@@ -40,12 +41,16 @@ impl LabelSelector {
         self.0.is_empty()
     }
 
-    /// The keys and values that every match must have.
-    pub fn required_pairs(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().filter_map(|(key, test)| match test {
-            Test::In(values) if values.len() == 1 => Some((key.as_str(), values[0].as_str())),
-            _ => None,
-        })
+    /// The keys and values that every match has, given the indexes of the keys alone and of both.
+    pub fn query(&self, keys: Facet, pairs: Facet) -> Query {
+        let required = self.0.iter().map(|(key, test)| match test {
+            Test::In(values) => {
+                Query::Any(values.iter().map(|value| Query::Has(pairs.pair(key.as_str(), value))).collect())
+            }
+            Test::Present | Test::Above(_) | Test::Below(_) => Query::Has(keys.key(key.as_str())),
+            Test::Absent | Test::NotIn(_) => Query::ANYTHING,
+        });
+        Query::All(required.collect())
     }
 
     pub fn matches(&self, labels: &Value) -> bool {

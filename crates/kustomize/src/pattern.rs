@@ -2,14 +2,22 @@
 
 use forelook_golang::regex::{self, Regex, is_special};
 use forelook_yaml::Str;
+use regex_syntax::hir::{Hir, HirKind};
 
 use crate::error::{Error, Result};
+use crate::index::Query;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Piece {
     Char(char),
     AnyChar,
     AnyRun,
+}
+
+impl Piece {
+    fn as_char(&self) -> Option<char> {
+        if let Self::Char(c) = self { Some(*c) } else { None }
+    }
 }
 
 #[derive(Debug)]
@@ -56,6 +64,21 @@ impl Pattern {
         if let Self::Exactly(text) = self { Some(text) } else { None }
     }
 
+    /// The text that a name must hold to match.
+    pub fn name_query(&self) -> Query {
+        let runs = |pieces: &Vec<Piece>| {
+            let runs = pieces.split(|piece| piece.as_char().is_none());
+            let texts = runs.map(|run| String::from_iter(run.iter().filter_map(Piece::as_char)));
+            Query::All(texts.map(|text| Query::name_containing(text.as_bytes())).collect())
+        };
+        match self {
+            Self::Anything => Query::ANYTHING,
+            Self::Exactly(text) => Query::name_containing(text.as_bytes()),
+            Self::Simple(alternatives) => Query::Any(alternatives.iter().map(runs).collect()),
+            Self::Regex(regex) => regex_syntax::parse(regex.as_str()).as_ref().map_or(Query::ANYTHING, required_text),
+        }
+    }
+
     pub fn matches(&self, text: &str) -> bool {
         match self {
             Self::Anything => true,
@@ -63,6 +86,16 @@ impl Pattern {
             Self::Simple(alternatives) => alternatives.iter().any(|pieces| matches_pieces(pieces, text)),
             Self::Regex(regex) => regex.is_match(text),
         }
+    }
+}
+
+fn required_text(expression: &Hir) -> Query {
+    match expression.kind() {
+        HirKind::Literal(text) => Query::name_containing(&text.0),
+        HirKind::Capture(group) => required_text(&group.sub),
+        HirKind::Concat(parts) => Query::All(parts.iter().map(required_text).collect()),
+        HirKind::Alternation(choices) => Query::Any(choices.iter().map(required_text).collect()),
+        _ => Query::ANYTHING,
     }
 }
 

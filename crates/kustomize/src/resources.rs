@@ -7,12 +7,14 @@ use foldhash::fast::FixedState;
 use crate::context::Context;
 use crate::error::{Error, Result, fail};
 use crate::id::Id;
-use crate::index::{Indexes, Pairs};
-use crate::pattern::{Pattern, Piece};
+use crate::index::{Facet, Indexes, Query};
 use crate::resource::Resource;
+use crate::transform::images::KnownImages;
 
 /// Up to this many objects, scanning is cheaper than indexing.
 pub const SCAN_LIMIT: usize = 16;
+/// Building an index costs about as much as this many scans.
+const SCANS_BEFORE_INDEXING: usize = 4;
 /// About the bytes that an edit adds to an object's history and to the indexes.
 const EDIT_COST: usize = 64;
 /// A name is held in the object, its history, the indexes and the output.
@@ -27,6 +29,9 @@ fn living(items: &[Resource], slots: &[usize]) -> Vec<usize> {
 pub struct Resources {
     items: Vec<Resource>,
     indexes: Indexes,
+    /// How many there have been since the indexes were dropped.
+    lookups: usize,
+    pub known_images: KnownImages,
     /// The slots whose identity an edit has changed since [`Self::check_unique`].
     renamed: Vec<usize>,
 }
@@ -59,29 +64,25 @@ impl Resources {
         self.items
     }
 
+    /// Counts a lookup, and says whether it is cheaper without an index.
+    fn should_scan(&mut self) -> bool {
+        self.lookups += 1;
+        self.items.len() <= SCAN_LIMIT || self.lookups <= SCANS_BEFORE_INDEXING
+    }
+
     /// Candidates for having had `name`, in `namespace` if one is given.
     pub fn ever_named(&mut self, name: &str, namespace: Option<&str>) -> Vec<usize> {
-        if self.items.len() <= SCAN_LIMIT {
+        if self.should_scan() {
             let named = self.iter().filter(|(_, resource)| resource.ids().any(|id| id.name == name));
             return named.map(|(slot, _)| slot).collect();
         }
-        living(&self.items, self.indexes.named(&self.items, name, namespace))
+        living(&self.items, self.indexes.get(&self.items, Facet::Name.pair(name, namespace.unwrap_or_default())))
     }
 
-    /// Candidates for having had a name that matches, and for having all the labels and annotations.
-    pub fn matching(&mut self, name: &Pattern, labels: Pairs, annotations: Pairs) -> Vec<usize> {
-        if self.items.len() <= SCAN_LIMIT {
-            return self.slots();
-        }
-        if let Pattern::Simple(alternatives) = name
-            && !alternatives.iter().any(|pieces| pieces.first() == Some(&Piece::AnyRun))
-        {
-            return living(&self.items, &self.indexes.named_like(&self.items, alternatives));
-        }
-        match self.indexes.marked(&self.items, labels, annotations) {
-            Some(slots) => living(&self.items, slots),
-            None => self.slots(),
-        }
+    /// Candidates for meeting a query, which is made only if an index is to be asked.
+    pub fn matching(&mut self, query: impl FnOnce() -> Query) -> Vec<usize> {
+        let found = if self.should_scan() { None } else { self.indexes.find(&self.items, &query()) };
+        found.map_or_else(|| self.slots(), |slots| living(&self.items, &slots))
     }
 
     /// The objects that have or once had the identity `id`.
@@ -100,7 +101,7 @@ impl Resources {
             return (0..self.items.len()).find(|&other| is_twin(&self.items, other));
         }
         let id = self.items[slot].id();
-        let namesakes = self.indexes.named(&self.items, id.name, Some(id.effective_namespace()));
+        let namesakes = self.indexes.get(&self.items, Facet::Identity.pair(id.name, id.effective_namespace()));
         namesakes.iter().copied().find(|&other| is_twin(&self.items, other))
     }
 
@@ -135,6 +136,7 @@ impl Resources {
 
     fn reindex(&mut self, slot: usize) {
         self.indexes.update(slot, &self.items[slot]);
+        self.known_images.forget(slot);
     }
 
     /// Runs an arbitrary edit on one object.
@@ -161,7 +163,7 @@ impl Resources {
 
     /// Runs an edit on every object. Indexes are rebuilt when next needed.
     pub fn edit_all(&mut self, context: &Context, mut edit: impl FnMut(&mut Resource) -> Result<()>) -> Result<()> {
-        self.indexes = Indexes::default();
+        (self.indexes, self.lookups) = (Indexes::default(), 0);
         self.slots().into_iter().try_for_each(|slot| self.edit(slot, context, &mut edit))
     }
 

@@ -4,6 +4,7 @@ use forelook_yaml::Value;
 
 use crate::error::Result;
 use crate::id::Id;
+use crate::index::{Facet, Query};
 use crate::label_selector::LabelSelector;
 use crate::pattern::Pattern;
 use crate::resource::Resource;
@@ -53,12 +54,21 @@ impl Selector {
     pub fn candidates(&self, resources: &mut Resources) -> Vec<usize> {
         match self.name.literal() {
             Some(name) => resources.ever_named(name, self.namespace.literal()),
-            None => {
-                let [labels, annotations] =
-                    [&self.labels, &self.annotations].map(|all| Vec::from_iter(all.required_pairs()));
-                resources.matching(&self.name, &labels, &annotations)
-            }
+            None => resources.matching(|| self.query()),
         }
+    }
+
+    fn query(&self) -> Query {
+        let exactly = |facet: Facet, pattern: &Pattern| {
+            pattern.literal().map_or(Query::ANYTHING, |text| Query::Has(facet.key(text)))
+        };
+        Query::All(vec![
+            self.name.name_query(),
+            exactly(Facet::Kind, &self.kind),
+            exactly(Facet::Namespace, &self.namespace),
+            self.labels.query(Facet::LabelKey, Facet::Label),
+            self.annotations.query(Facet::AnnotationKey, Facet::Annotation),
+        ])
     }
 
     fn matches_type(&self, id: Id) -> bool {

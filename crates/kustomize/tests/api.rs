@@ -63,6 +63,7 @@ fn indexes_follow_edits() {
     let patch =
         |target, path, value| format!("- {{target: {target}, patch: '- {{op: add, path: {path}, value: {value}}}'}}\n");
     let patches = [
+        patch("{name: only-after-several-lookups-are-indexes-built}", "/unused", "1").repeat(10),
         patch("{labelSelector: id=i7}", "/metadata/labels/id", "new"),
         patch("{name: 'w7|w4.'}", "/seen", "1"),
         patch("{labelSelector: id=new}", "/metadata/name", "x.y"),
@@ -81,6 +82,48 @@ fn indexes_follow_edits() {
         ["seen", "byNewName", "byOldName", "byOldLabel", "tooEarly", "byAnnotation"].map(having),
         [vec![7, 40, 41], vec![7], vec![7], vec![], vec![], vec![9]]
     );
+}
+
+#[test]
+fn indexes_find_what_a_scan_finds() {
+    let object = |n: usize| {
+        let kind = ["Service", "Namespace", "Secret"][n % 3];
+        let marks = format!("{{id: i{n}, size: '{n}', has{}: x}}", n % 7);
+        format!(
+            "---\n{{apiVersion: v1, kind: {kind}, metadata: {{name: app-{n}-web, namespace: n{}, \
+             labels: {marks}, annotations: {marks}}}}}\n",
+            n % 4
+        )
+    };
+    let targets = [
+        "name: 'old-app-1.-web'",
+        "name: '.*-2-web|app-3.*'",
+        "name: '[a-z]+-(11|23)-web'",
+        "name: '(?i)APP-5-WEB'",
+        "name: 'app-(123)?7-w(eb)+'",
+        "name: 'app-1-web|.*9.*'",
+        "kind: Secret, namespace: n2",
+        "namespace: _non_namespaceable_",
+        "labelSelector: 'id in (i3, i30)'",
+        "labelSelector: 'has3, size>20'",
+        "annotationSelector: 'has2, id notin (i2), !has1'",
+        "annotationSelector: id=i8",
+    ];
+    for target in targets {
+        let marked = |earlier_lookups| {
+            let patch = |target| format!("- {{target: {{{target}}}, patch: '- {{op: add, path: /seen, value: 1}}'}}\n");
+            let patches = patch("name: none").repeat(earlier_lookups) + &patch(target);
+            let tree = files([
+                ("kustomization.yaml", format!("resources: [base]\npatches:\n{patches}")),
+                ("base/kustomization.yaml", "{resources: [a.yaml], namePrefix: old-}".into()),
+                ("base/a.yaml", (0..40).map(object).collect()),
+            ]);
+            let objects = built(tree, "").unwrap();
+            Vec::from_iter((0..40).filter(|&n| objects[n].value.get("seen").is_some()))
+        };
+        assert!(!marked(0).is_empty(), "{target}");
+        assert_eq!(marked(10), marked(0), "{target}");
+    }
 }
 
 #[test]

@@ -10,6 +10,7 @@ use crate::context::Context;
 use crate::error::{Error, Result, each, fail};
 use crate::fields::{self, Rules, Shape};
 use crate::id::{Gvk, Id, NO_NAMESPACE};
+use crate::index::{Facet, Query};
 use crate::resource::Resource;
 use crate::resources::Resources;
 use crate::scalar::{self, Scalar, Tag};
@@ -113,7 +114,11 @@ fn select_source(source: &Value, resources: &mut Resources) -> Result<usize> {
             && (namespace.is_empty() || id.effective_namespace() == namespace)
     };
     let in_namespace = Some(namespace).filter(|namespace| !["", "default", NO_NAMESPACE].contains(namespace));
-    let mut slots = if name.is_empty() { resources.slots() } else { resources.ever_named(name, in_namespace) };
+    let mut slots = match (name, gvk.kind.as_str()) {
+        ("", "") => resources.slots(),
+        ("", kind) => resources.matching(|| Query::Has(Facet::Kind.key(kind))),
+        _ => resources.ever_named(name, in_namespace),
+    };
     slots.retain(|&slot| resources[slot].ids().any(is_selected));
     match slots[..] {
         [slot] => Ok(slot),

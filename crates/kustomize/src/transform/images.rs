@@ -42,6 +42,10 @@ impl<'a> Rule<'a> {
             }
     }
 
+    fn matches_any(&self, images: &[Str]) -> bool {
+        images.iter().any(|image| self.matches(image))
+    }
+
     fn update(&self, place: &mut Value) -> Result<()> {
         let image = scalar::text(place);
         if !self.matches(&image) {
@@ -71,25 +75,57 @@ fn split(image: &str) -> (&str, &str, &str) {
     cut(named, ':').map_or((named, "", digest), |at| (&named[..at], &named[at + 1..], digest))
 }
 
-/// Applies the rules one after another. Each object is searched once, and again only after a rule has matched.
+/// The images of the objects that have not changed since they were searched. Each of many components can so have
+/// `images` without searching all objects again.
+#[derive(Debug, Clone, Default)]
+pub struct KnownImages {
+    /// Where they were looked for.
+    specs: Vec<FieldSpec>,
+    by_slot: Vec<Option<Vec<Str>>>,
+}
+
+impl KnownImages {
+    pub fn forget(&mut self, slot: usize) {
+        self.by_slot.get_mut(slot).map(Option::take);
+    }
+}
+
+/// Applies the rules one after another.
 pub fn apply(rules: &[Rule], specs: &[FieldSpec], resources: &mut Resources, context: &Context) -> Result<()> {
     if rules.is_empty() {
         return Ok(());
     }
-    resources.edit_all(context, |resource| {
-        if resource.id().kind == "CustomResourceDefinition" {
-            return Ok(());
+    let (slots, mut known) = (resources.slots(), std::mem::take(&mut resources.known_images));
+    if known.specs != specs {
+        known = KnownImages { specs: specs.into(), by_slot: Vec::new() };
+    }
+    known.by_slot.resize(slots.last().map_or(0, |last| last + 1), None);
+    for slot in slots {
+        let images = &mut known.by_slot[slot];
+        if images.as_ref().is_none_or(|images| rules.iter().any(|rule| rule.matches_any(images))) {
+            resources.edit(slot, context, |resource| {
+                apply_to(resource, rules, specs, context).map(|after| *images = Some(after))
+            })?;
         }
-        let mut images = images_of(resource, specs)?;
-        for rule in rules {
-            if images.iter().any(|image| rule.matches(image)) {
-                context.budget.spend_on(rule.fields, 0)?;
-                visit_images(resource, specs, &mut |place| rule.update(place))?;
-                images = images_of(resource, specs)?;
-            }
+    }
+    resources.known_images = known;
+    Ok(())
+}
+
+/// Searches the object once, and again only after a rule has matched. Gives the images that it ends up with.
+fn apply_to(resource: &mut Resource, rules: &[Rule], specs: &[FieldSpec], context: &Context) -> Result<Vec<Str>> {
+    if resource.id().kind == "CustomResourceDefinition" {
+        return Ok(Vec::new());
+    }
+    let mut images = images_of(resource, specs)?;
+    for rule in rules {
+        if rule.matches_any(&images) {
+            context.budget.spend_on(rule.fields, 0)?;
+            visit_images(resource, specs, &mut |place| rule.update(place))?;
+            images = images_of(resource, specs)?;
         }
-        Ok(())
-    })
+    }
+    Ok(images)
 }
 
 fn images_of(resource: &mut Resource, specs: &[FieldSpec]) -> Result<Vec<Str>> {
