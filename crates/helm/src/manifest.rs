@@ -7,8 +7,8 @@ use forelook_yaml::{self as yaml, Dialect, Keep, Str, Value};
 use crate::typed::Fields;
 use crate::{Error, File};
 
-/// Several times what the API server accepts.
-const MAX_DOCUMENT_BYTES: usize = 16 << 20;
+/// Ten times what the API server accepts.
+const MAX_DOCUMENT_BYTES: usize = 32 << 20;
 const MAX_DOCUMENTS: usize = 500_000;
 
 const HOOK_ANNOTATION: &str = "helm.sh/hook";

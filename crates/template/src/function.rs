@@ -53,6 +53,7 @@ pub struct Function {
 #[derive(Clone, Copy)]
 pub(crate) enum Action {
     Native(Native),
+    Append,
     And,
     Or,
     Include,

@@ -19,10 +19,15 @@ static FILES: DictType = DictType {
         function!("GetBytes", |files: &Dict, name: &[u8]| content(files.get(name))),
         function!("Lines", |files: &Dict, name: &[u8]| lines(files.get(name))?),
         function!("Glob", |files: &Dict, pattern: Cow<str>| {
-            // To Helm, a pattern that makes no sense matches everything.
-            let glob = Glob::parse(&pattern);
-            let matching =
-                files.entries().into_iter().filter(|(name, _)| glob.as_ref().is_none_or(|glob| glob.matches(name)));
+            let matching = match Glob::parse(&pattern) {
+                Some(glob) => files
+                    .entries_starting_with(&glob.prefix)
+                    .into_iter()
+                    .filter(|(name, _)| glob.matches(name))
+                    .collect(),
+                // To Helm, a pattern that makes no sense matches everything.
+                None => files.entries(),
+            };
             Dict::from_iter(matching).with_type(&FILES)
         }),
         function!("AsConfig", |files: &Dict| by_base_name(files, |content| content.into())?),

@@ -5,7 +5,12 @@ use std::str::Chars;
 
 const MAX_NESTING: usize = 100;
 
-pub(super) struct Glob(Vec<Part>);
+pub(super) struct Glob {
+    parts: Vec<Part>,
+    /// The plain text that every match starts with.
+    pub prefix: String,
+    suffix: String,
+}
 
 enum Part {
     Char(char),
@@ -20,29 +25,33 @@ enum Part {
     Alternatives(Vec<Vec<Part>>),
 }
 
+impl Part {
+    fn as_char(&self) -> Option<char> {
+        if let Self::Char(c) = self { Some(*c) } else { None }
+    }
+}
+
 impl Glob {
     pub fn parse(pattern: &str) -> Option<Self> {
-        sequence(&mut pattern.chars().peekable(), 0).map(Self)
+        let parts = sequence(&mut pattern.chars().peekable(), 0)?;
+        let last_run = parts.rsplit(|part| part.as_char().is_none()).next().unwrap_or_default();
+        let [prefix, suffix] = [&parts[..], last_run].map(|parts| parts.iter().map_while(Part::as_char).collect());
+        Some(Self { parts, prefix, suffix })
     }
 
     pub fn matches(&self, name: &str) -> bool {
-        let name: Vec<char> = name.chars().collect();
-        if let Some((prefix, suffix)) = self.around_double_star() {
-            // Helm's library lets the two ends overlap here, so `a/**/b` matches `a/b`.
-            return name.starts_with(&prefix) && name.ends_with(&suffix);
+        if !name.starts_with(&self.prefix) || !name.ends_with(&self.suffix) {
+            return false;
         }
+        let mut wildcards = self.parts.iter().filter(|part| part.as_char().is_none());
+        if let (Some(Part::Run(true)), None) = (wildcards.next(), wildcards.next()) {
+            // Helm's library lets the two ends overlap around a lone `**`, so `a/**/b` matches `a/b`.
+            return true;
+        }
+        let name: Vec<char> = name.chars().collect();
         let mut start = vec![false; name.len() + 1];
         start[0] = true;
-        advance(&self.0, &name, start)[name.len()]
-    }
-
-    /// The two plain texts of a pattern that has nothing else but a `**` between them.
-    fn around_double_star(&self) -> Option<(Vec<char>, Vec<char>)> {
-        let plain = |parts: &[Part]| {
-            parts.iter().map(|part| if let Part::Char(c) = part { Some(*c) } else { None }).collect::<Option<_>>()
-        };
-        let at = self.0.iter().position(|part| matches!(part, Part::Run(true)))?;
-        plain(&self.0[..at]).zip(plain(&self.0[at + 1..]))
+        advance(&self.parts, &name, start)[name.len()]
     }
 }
 

@@ -2,9 +2,9 @@
 
 use super::{Evaluator, Frame};
 use crate::function::Action;
-use crate::limits::{BYTES_PER_COSTLY_STEP, BYTES_PER_STEP, text_bytes};
-use crate::syntax::{Arguments, Expr, Kind};
-use crate::{Error, Function, Param, Value};
+use crate::limits::{BYTES_PER_COSTLY_STEP, BYTES_PER_STEP, check_items, text_bytes};
+use crate::syntax::{Arguments, Expr, Kind, Slot};
+use crate::{Error, Function, List, Param, Value};
 
 impl Evaluator<'_> {
     /// Calls a function, or with a `receiver` a method.
@@ -15,8 +15,10 @@ impl Evaluator<'_> {
         arguments: &Arguments,
         frame: &Frame,
     ) -> Result<Value, Error> {
-        if matches!(function.action, Action::And | Action::Or) {
-            return self.short_circuit(function, arguments, frame);
+        match function.action {
+            Action::And | Action::Or => return self.short_circuit(function, arguments, frame),
+            Action::Append => return self.append(function, arguments, None, frame),
+            _ => {}
         }
         let first = self.push_arguments(function, receiver, arguments, frame)?;
         let mut value = match function.action {
@@ -45,6 +47,31 @@ impl Evaluator<'_> {
         };
         self.context.budget.account(&mut value)?;
         Ok(value)
+    }
+
+    /// Lets go of the variable that the result will overwrite, so that `$all = append $all $one` needs no copy.
+    pub(super) fn append(
+        &mut self,
+        function: &Function,
+        arguments: &Arguments,
+        overwritten: Option<Slot>,
+        frame: &Frame,
+    ) -> Result<Value, Error> {
+        let first = self.push_arguments(function, None, arguments, frame)?;
+        let list = self.arguments[first].to_list();
+        let mut list = list.map_err(|error| self.blame_call(error, function, first, arguments, frame))?;
+        let item = std::mem::take(&mut self.arguments[first + 1]);
+        self.arguments.truncate(first);
+        if let Some(slot) = overwritten {
+            *self.variable(slot, frame) = Value::Absent;
+        }
+        if let Some(items) = list.unshared_items() {
+            items.push(item);
+            check_items(items.len())?;
+            return self.context.budget.account_item().map(|()| list.into());
+        }
+        let mut copy = List::from_iter(list.iter().cloned().chain([item])).into();
+        self.context.budget.account(&mut copy).map(|()| copy)
     }
 
     /// Names the function, and the first argument that was nil.

@@ -237,7 +237,13 @@ impl<'r> Evaluator<'r> {
             Kind::Method(method) => self.fields(&method.0, Some(&method.1), frame),
             Kind::Call(function, arguments) => self.call(function, None, arguments, frame),
             Kind::Store(slot, value) => {
-                self.evaluate(value, frame).inspect(|value| *self.variable(*slot, frame) = value.clone())
+                let result = match &value.kind {
+                    Kind::Call(function, arguments) if matches!(function.action, Action::Append) => {
+                        self.append(function, arguments, Some(*slot), frame).map_err(|error| error.at(value.span))
+                    }
+                    _ => self.evaluate(value, frame),
+                };
+                result.inspect(|value| *self.variable(*slot, frame) = value.clone())
             }
             Kind::Invalid(problem) => Err(Error::new(problem)),
         };

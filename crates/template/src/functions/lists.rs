@@ -1,16 +1,17 @@
 //! Lists. Each function has a `must` twin that differs only in how Go reports its errors.
 
+use foldhash::HashSet;
+
 use super::logic::contains;
 use super::numbers::to_int;
 use super::strings::to_strings;
+use crate::function::Action;
 use crate::limits::check_items;
-use crate::{Context, Error, Function, List, ListType, Value, function};
+use crate::{Context, Error, Function, List, ListType, Param, Value, function};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     function!("list" | "tuple", |items: &[Value]| List::from_iter(items)),
-    function!("append" | "push" | "mustAppend" | "mustPush", |list: &Value, item: &Value| {
-        List::from_iter(list.to_list()?.iter().chain([item]))
-    }),
+    Function::special(&["append", "push", "mustAppend", "mustPush"], &[Param::Any, Param::Any], Action::Append),
     function!("prepend" | "mustPrepend", |list: &Value, item: &Value| {
         List::from_iter([item].into_iter().chain(list.to_list()?.iter()))
     }),
@@ -62,10 +63,13 @@ fn concat(lists: &[Value]) -> Result<List, Error> {
 }
 
 fn unique(context: &mut Context, items: &[Value]) -> Result<List, Error> {
-    let (mut kept, mut texts) = (Vec::new(), foldhash::HashSet::default());
+    let (mut kept, mut texts, mut numbers) = (Vec::new(), HashSet::default(), HashSet::default());
     for item in items {
         let is_new = match item {
             Value::Text(text) => texts.insert(text),
+            Value::Int(number, _) => numbers.insert((item.type_name(), number.cast_unsigned())),
+            // Adding zero makes `-0` equal `0`.
+            Value::Float(number) => number.is_nan() || numbers.insert((item.type_name(), (number + 0.0).to_bits())),
             _ => !contains(context, &kept, item)?,
         };
         kept.extend(is_new.then(|| item.clone()));

@@ -2,7 +2,7 @@
 
 use super::{BYTES_PER_COSTLY_STEP, BYTES_PER_ENTRY, BYTES_PER_STEP, MAX_HELD_BYTES, MAX_PARSED_BYTES, MAX_STEPS};
 use super::{check_items, check_text};
-use crate::{DictType, Error, ListType, Value};
+use crate::{Dict, DictType, Error, ListType, Value};
 
 const STEPS_PER_COSTLY_CALL: usize = 16;
 /// What a render may make before anyone keeps track of what it holds.
@@ -74,6 +74,12 @@ impl Budget {
         self.account_lasting(BYTES_PER_ENTRY)
     }
 
+    /// Accounts for an item added to a list where it stands.
+    pub fn account_item(&mut self) -> Result<(), Error> {
+        self.spend(1)?;
+        self.account_lasting(BYTES_PER_ITEM)
+    }
+
     /// Accounts for memory that lasts as long as the render.
     pub fn account_lasting(&mut self, bytes: usize) -> Result<(), Error> {
         self.held_bytes += bytes;
@@ -100,11 +106,19 @@ impl Budget {
             return Ok(());
         }
         // Newest first, so that a container lets go of its contents before they are looked at.
-        let mut kept = Vec::new();
-        while let Some((mut value, bytes)) = self.held.pop() {
+        let (mut kept, mut newer_handles) =
+            (Vec::<(Value, usize)>::new(), foldhash::HashMap::<usize, usize>::default());
+        while let Some((mut value, mut bytes)) = self.held.pop() {
+            // Each merge into a map adds a handle, and two of those would keep each other for ever.
+            let address = value.as_dict().map(Dict::address);
+            if let Some(newer) = address.and_then(|address| newer_handles.remove(&address)) {
+                let (_, more_bytes) = std::mem::take(&mut kept[newer]);
+                bytes += more_bytes;
+            }
             if is_unique(&mut value) {
                 self.held_bytes -= bytes;
             } else {
+                newer_handles.extend(address.map(|address| (address, kept.len())));
                 kept.push((value, bytes));
             }
         }

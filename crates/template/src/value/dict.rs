@@ -199,6 +199,17 @@ impl Dict {
         self.unrecorded_entries()
     }
 
+    /// Those of the [`entries`](Self::entries) whose keys start with `prefix`.
+    pub fn entries_starting_with(&self, prefix: &str) -> Vec<(Str, Value)> {
+        let has_prefix = |(key, _): &(Str, Value)| key.starts_with(prefix);
+        self.note_whole_read();
+        if let Entries::Sorted(entries) = &*self.thawed() {
+            let rest = &entries[entries.partition_point(|(key, _)| key.as_str() < prefix)..];
+            return rest[..rest.partition_point(has_prefix)].to_vec();
+        }
+        self.unrecorded_entries().into_iter().filter(has_prefix).collect()
+    }
+
     pub(crate) fn unrecorded_entries(&self) -> Vec<(Str, Value)> {
         match &*self.thawed() {
             Entries::Sorted(entries) => entries.clone(),

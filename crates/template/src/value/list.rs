@@ -66,6 +66,12 @@ impl List {
         Rc::strong_count(&self.0) == 1
     }
 
+    /// The items, if this is a `[]interface {}` that nothing else holds, so that no one can tell if it grows.
+    pub(crate) fn unshared_items(&mut self) -> Option<&mut Vec<Value>> {
+        let list = Rc::get_mut(&mut self.0).filter(|list| list.go_type.name == ListType::ANY.name && !list.is_nil)?;
+        Some(&mut list.items)
+    }
+
     /// Sorts a list of strings for everyone who holds it.
     pub(crate) fn sort_in_place(&self) {
         self.0.sorted.get_or_init(|| {

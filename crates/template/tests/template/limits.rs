@@ -55,6 +55,18 @@ fn memory_counts_only_while_it_is_held() {
 }
 
 #[test]
+fn a_map_that_was_merged_into_is_let_go_too() {
+    let turn = r#"{{ $_ := merge (dict) (dict "a" (repeat 10000000 "a")) (dict "b" 1) }}"#;
+    assert_eq!(run(format!("{{{{ range 50 }}}}{turn}{{{{ end }}}}done")).unwrap(), "done");
+}
+
+#[test]
+fn long_lists_are_built_within_the_limit_on_work() {
+    let source = "{{ $all := list }}{{ range 50000 }}{{ $all = append $all . }}{{ end }}{{ len (uniq $all) }}";
+    assert_eq!(run(source).unwrap(), "50000");
+}
+
+#[test]
 fn a_map_that_holds_itself_is_refused_wherever_it_is_walked() {
     let rings = r#"{{ $a := dict }}{{ $_ := set $a "k" $a }}{{ $b := dict }}{{ $_ := set $b "k" $b }}"#;
     for walk in ["$a", "toJson $a", "deepCopy $a", "deepEqual $a $b", "merge $a $b"] {
