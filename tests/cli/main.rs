@@ -15,6 +15,7 @@ mod for_apply;
 mod kustomize;
 mod plan;
 mod project;
+mod saved_files;
 mod secrets;
 mod served;
 mod store;
