@@ -14,7 +14,7 @@ const KUSTOMIZATIONS: usize = 20_000;
 pub const OBJECTS: usize = 100_000;
 /// Levels of maps and lists in an object.
 pub const NESTING: usize = 1_000;
-/// Items in a list that a patch merges by key, which takes quadratic time.
+/// Items in a list that a patch merges by key, where that takes quadratic time.
 pub const MERGED_ITEMS: usize = 5_000;
 /// The size in memory of all that a build reads, generates and copies.
 const MEBIBYTES: usize = 384;

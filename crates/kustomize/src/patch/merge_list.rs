@@ -6,6 +6,7 @@
 use forelook_yaml::{List, Str, Value};
 
 use super::merge::{self, DIRECTIVE, Directive, Patch, Winner};
+use super::merge_distinct::Positions;
 use crate::error::{Result, fail};
 use crate::limits::MERGED_ITEMS;
 use crate::openapi::{OpenApi, Schema};
@@ -31,14 +32,21 @@ pub fn take_directive(items: &mut List) -> Result<Directive> {
 
 pub fn merge_items<'s>(target: &mut List, patch: Patch, schema: Schema<'s>, openapi: &'s OpenApi) -> Result<()> {
     let mut fields = schema.keys();
+    let given_items = if let Patch::Given(given) = &patch { given.items() } else { &[] };
+    if let [field] = fields[..]
+        && Positions::of(given_items, field).is_some()
+        && let Some(positions) = Positions::of(target, field)
+    {
+        return positions.merge(target, patch, schema, openapi);
+    }
+    if target.len() + given_items.len() > MERGED_ITEMS {
+        fail!("a list that is merged by key passes the limit of {MERGED_ITEMS} items");
+    }
     if fields.is_empty() {
         fields.push(ITSELF);
     }
     let itself = matches!(patch, Patch::Itself);
     let mut given = if let Patch::Given(Value::List(given)) = patch { Some(given) } else { None };
-    if target.len() + given.as_ref().map_or(0, |given| given.len()) > MERGED_ITEMS {
-        fail!("a list that is merged by key passes the limit of {MERGED_ITEMS} items");
-    }
     let (fields, keys) = distinct_keys(&fields, given.iter().flat_map(|given| given.iter()).chain(target.iter()));
     let mut merged = List::new();
     for key in &keys {

@@ -2,6 +2,7 @@
 
 mod json;
 pub mod merge;
+mod merge_distinct;
 mod merge_list;
 
 use forelook_yaml::{Dialect, Map, Value};
