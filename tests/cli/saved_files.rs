@@ -57,7 +57,7 @@ const MATRIX: &[(&str, &[&[&str]], [Then; 6])] = &[
     ("my app/motd.txt", &[KUSTOMIZE, BUILD], [Gains("\\r"), Gains("\u{feff}"), Gains("binaryData"), Loses("γεια\\n"), Same, Same]),
     ("cluster/app.yaml", &[BUILD], [Same, Same, Same, Same, Same, TAB]),
     ("cluster/release.yaml", &[BUILD], [Same, Same, Same, Same, Same, TAB]),
-    ("more values.yaml", &[BUILD], [Same, Same, Same, Loses("שלום\\n"), Same, TAB]),
+    ("more values.yaml", &[BUILD], [Same, Same, Same, Loses(r"שלום\\n"), Same, TAB]),
     (".sourceignore", &[BUILD], [Same, Gains("unwanted"), Gains("unwanted"), Same, Same, Same]),
     ("cluster/.krmignore", &[BUILD], [Same, Same, Same, Same, Same, Same]),
     (".forelook.yaml", &[BUILD], [Same, Same, Same, Same, Same, TAB]),
