@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use clap::builder::BoolishValueParser;
 use etcetera::BaseStrategy;
-use forelook_source::{Cache, Mirror, Settings, Sources};
+use forelook_source::{Cache, Mirror, Settings, Sources, flux};
 
 const HEADING: &str = "Sources";
 
@@ -95,6 +95,13 @@ impl SourceOptions {
     }
 }
 
+/// A duration as Flux writes it, which may start with whole days.
 pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
-    forelook_source::flux::parse_duration(text).ok_or("expected a duration such as 90s, 1h30m or 7d")
+    let parsed = match text.split_once('d') {
+        Some((days, rest)) => {
+            days.parse().ok().and_then(|days: u32| flux::parse_duration(&format!("{}h{rest}", u64::from(days) * 24)))
+        }
+        None => flux::parse_duration(text),
+    };
+    parsed.ok_or("expected a duration such as 90s, 1h30m or 7d")
 }

@@ -4,17 +4,8 @@ use ring::digest::{Algorithm, SHA256, SHA512};
 
 use crate::Error;
 
-pub fn hex(bytes: impl AsRef<[u8]>) -> String {
-    bytes
-        .as_ref()
-        .iter()
-        .flat_map(|byte| [byte >> 4, byte & 15])
-        .filter_map(|digit| char::from_digit(digit.into(), 16))
-        .collect()
-}
-
 pub fn sha256_hex(content: &[u8]) -> String {
-    hex(ring::digest::digest(&SHA256, content))
+    hex::encode(ring::digest::digest(&SHA256, content))
 }
 
 pub fn sha256(content: &[u8]) -> String {
@@ -36,7 +27,8 @@ pub fn is_valid(digest: &str) -> bool {
 }
 
 pub fn verify(url: &str, content: &[u8], digest: &str) -> Result<(), Error> {
-    if parse(digest).is_some_and(|(algorithm, digits)| hex(ring::digest::digest(algorithm, content)) == digits) {
+    if parse(digest).is_some_and(|(algorithm, digits)| hex::encode(ring::digest::digest(algorithm, content)) == digits)
+    {
         return Ok(());
     }
     Err(Error::corrupt(url, format!("the download does not have the digest {digest}")))

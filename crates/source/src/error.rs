@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::request::{host_of, printable};
+use crate::address::{host_of, printable};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ErrorKind {

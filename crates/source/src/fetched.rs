@@ -49,7 +49,7 @@ impl Fetched {
         let unpack = || {
             archive::unpack_tar_gz(&self.bytes).map_err(|error| {
                 self.entries.iter().for_each(|entries| entries.remove(&self.revision));
-                Error::invalid(self.target.location(), error)
+                Error::invalid(self.target.kind().location(), error)
             })
         };
         self.files.get_or_init(|| unpack().map(Files::from_iter)).clone()
@@ -82,11 +82,11 @@ impl Fetched {
                 return Some(format!("{} lists {list}", self.target));
             }
             Target::Chart(chart) => chart.version.clone(),
-            other => other.selection(),
+            other => other.kind().selection(),
         };
         let version = self.revision.tag.as_ref().filter(|tag| **tag == asked_for);
         let is_exact = version.is_some_and(|tag| crate::versions::parse(tag, crate::Dialect::Flux).is_some());
-        let floats = !is_exact && !self.target.is_pinned() && !matches!(self.target, Target::Url(_));
+        let floats = !is_exact && !self.target.kind().is_pinned() && !matches!(self.target, Target::Url(_));
         floats.then(|| format!("{} is {}", self.target, self.flux_revision()))
     }
 }

@@ -7,8 +7,8 @@ use forelook_tree::Bytes;
 use tracing::field::Empty;
 use tracing::info_span;
 
+use crate::address::without_user;
 use crate::once::{OnceMap, lock};
-use crate::request::without_user;
 use crate::{
     Access, Cache, Credentials, Error, Fetched, Request, Revision, Settings, Target, bucket, cache, git, helm, http,
     oci,
@@ -71,29 +71,20 @@ impl Fetcher {
 
     fn obtain(&self, request: &Request) -> Result<Fetched, Error> {
         let Request { target, access, interval } = request;
-        let key = self.cache_key(&identity(target), access);
+        let kind = target.kind();
+        let key = self.cache_key(&format!("{} {}", kind.identity(), without_user(&kind.location())), access);
         let entries = Entries { cache: self.settings.cache.clone(), key };
         let earlier = self.settings.cache.get(ANSWERS, key.as_bytes()).and_then(decode_answer);
         if let Some((age, revision)) = &earlier
-            && (age < interval || target.is_pinned() || self.settings.offline)
+            && (age < interval || kind.is_pinned() || self.settings.offline)
             && let Some(content) = self.cached_blob(&revision.digest)
         {
             return open(target, (revision.clone(), content), entries);
         }
         if self.settings.offline {
-            return Err(Error::offline(target.location()));
+            return Err(Error::offline(kind.location()));
         }
-        let download = match target {
-            Target::Url(url) => http::fetch_file(self, url, access),
-            Target::Chart(chart) if chart.repository.starts_with("oci://") => oci::fetch_chart(self, chart, access),
-            Target::Chart(chart) => helm::fetch_chart(self, chart, access),
-            Target::Oci(artifact) => oci::fetch_artifact(self, artifact, access),
-            Target::Tags(tags) => oci::fetch_tags(self, tags, access),
-            Target::Git(git) => git::fetch(self, git, access, earlier.is_some()),
-            Target::Bucket(bucket) => {
-                bucket::fetch(self, bucket, access, earlier.as_ref().map(|(_, revision)| revision))
-            }
-        }?;
+        let download = kind.download(self, access, earlier.as_ref().map(|(_, revision)| revision))?;
         let fetched = open(target, download, entries)?;
         self.settings.cache.put(ANSWERS, key.as_bytes(), &encode_answer(&fetched.revision));
         Ok(fetched)
@@ -132,25 +123,10 @@ impl Fetcher {
 }
 
 fn open(target: &Target, (revision, content): Download, entries: Entries) -> Result<Fetched, Error> {
-    let files = match target {
-        Target::Git(git) => git::open(&git.url, revision.commit.as_deref().unwrap_or_default(), content)?,
-        Target::Bucket(_) => bucket::open(content),
-        _ => return Ok(Fetched::file(target, revision, content, entries)),
-    };
-    Ok(Fetched::tree(target, revision, files))
-}
-
-/// Everything about a target that decides its content, and no password.
-fn identity(target: &Target) -> String {
-    let details = match target {
-        Target::Url(_) => "file".into(),
-        Target::Chart(chart) => format!("chart {:?}", (&chart.name, &chart.version, chart.dialect)),
-        Target::Oci(oci) => format!("oci {:?}", (&oci.reference, &oci.media_type, oci.has_one_layer)),
-        Target::Tags(tags) => format!("tags {:?}", tags.filter),
-        Target::Git(git) => format!("git {:?}", (&git.reference, git.allow_local)),
-        Target::Bucket(bucket) => format!("bucket {:?}", bucket.ignore),
-    };
-    format!("{details} {}", without_user(&target.location()))
+    Ok(match target.kind().open(&revision, &content)? {
+        Some(files) => Fetched::tree(target, revision, files),
+        None => Fetched::file(target, revision, content, entries),
+    })
 }
 
 fn now() -> Duration {

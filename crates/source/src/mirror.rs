@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use url::Url;
 
-use crate::request::printable;
+use crate::address::printable;
 
 /// `FROM=TO`: whatever lies under the first URL is fetched from under the second. One with no scheme is a registry.
 #[derive(Clone, PartialEq, Eq)]
@@ -36,7 +36,7 @@ impl std::fmt::Debug for Mirror {
 /// Where the mirror with the longest matching prefix has `url`.
 pub fn rewrite(mirrors: &[Mirror], url: &str) -> Option<String> {
     // Parsing resolves `..`, which would otherwise climb out of the mirror's folder.
-    let url = crate::request::without_user(Url::parse(url).ok()?.as_str());
+    let url = crate::address::without_user(Url::parse(url).ok()?.as_str());
     let matches = mirrors.iter().filter_map(|mirror| Some((mirror, url.strip_prefix(&mirror.from)?)));
     let whole_names = matches.filter(|(_, rest)| matches!(*rest, "" | ".git") || rest.starts_with('/'));
     whole_names.min_by_key(|(_, rest)| rest.len()).map(|(mirror, rest)| format!("{}{rest}", mirror.to))

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
+use crate::Error;
 use crate::once::lock;
 
 const MAX_THREADS: usize = 48;
@@ -45,4 +46,22 @@ fn drain(shared: &Mutex<Queue>) {
         drop(queue);
         job();
     }
+}
+
+/// Maps `items` in order, on at most `threads` threads of its own, since a job that waited for the pool could block it.
+pub fn try_map<T: Sync, U: Send>(
+    items: &[T],
+    threads: usize,
+    each: impl Fn(&T) -> Result<U, Error> + Sync,
+) -> Result<Vec<U>, Error> {
+    std::thread::scope(|scope| {
+        let shares = items.chunks(items.len().div_ceil(threads).max(1));
+        let workers: Vec<_> =
+            shares.map(|share| scope.spawn(|| share.iter().map(&each).collect::<Result<Vec<_>, _>>())).collect();
+        let mut results = Vec::with_capacity(items.len());
+        for worker in workers {
+            results.extend(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+        }
+        Ok(results)
+    })
 }

@@ -1,6 +1,7 @@
 //! The API groups and kinds that Flux's controllers act on.
 
 use forelook_object::ObjectId;
+use forelook_source::flux::FluxKind;
 use forelook_yaml::{Str, Value};
 use sha2::{Digest, Sha256};
 
@@ -38,11 +39,9 @@ pub fn usual_group(kind: &str) -> Option<&'static str> {
         "Kustomization" => Some(KUSTOMIZE),
         "HelmRelease" => Some(HELM),
         "ResourceSet" | "ResourceSetInputProvider" | "FluxInstance" => Some(OPERATOR),
-        "GitRepository" | "OCIRepository" | "HelmRepository" | "HelmChart" | "Bucket" | "ExternalArtifact" => {
-            Some(SOURCE)
-        }
+        "HelmRepository" | "HelmChart" | "ExternalArtifact" => Some(SOURCE),
         "CustomResourceDefinition" => Some("apiextensions.k8s.io"),
-        _ => None,
+        _ => FluxKind::named(kind).map(|_| SOURCE),
     }
 }
 

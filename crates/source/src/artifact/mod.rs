@@ -19,6 +19,7 @@ pub use self::ignore::might_change_ignore_rules;
 use self::ignore::{IgnoreFiles, Ignoring};
 pub(crate) use self::mount::mount;
 use crate::Error;
+use crate::kinds::FluxKind;
 
 /// What a source leaves out. The default is that of a GitRepository that says nothing.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -43,13 +44,12 @@ pub enum Archiving {
 }
 
 impl Rules {
-    /// The rules of a GitRepository, OCIRepository or Bucket.
+    /// The rules of a source of a [`FluxKind`].
     pub fn of(source: &Value) -> Self {
         let spec = &source["spec"];
-        let kind = match (source["kind"].text(), spec["layerSelector"]["operation"].text()) {
-            ("Bucket", _) => Archiving::Bucket,
-            (_, "copy") => Archiving::Verbatim,
-            _ => Archiving::Filtered,
+        let kind = match spec["layerSelector"]["operation"].text() {
+            "copy" => Archiving::Verbatim,
+            _ => FluxKind::named(source["kind"].text()).map(|kind| kind.archiving).unwrap_or_default(),
         };
         let directory = |item: &Value| item.text().strip_prefix("./").unwrap_or(item.text()).to_owned();
         Self {

@@ -7,9 +7,9 @@ use ureq::http::Method;
 
 use super::client::element;
 use super::signature::Keys;
+use crate::address::host_of;
 use crate::fetcher::Fetcher;
 use crate::http::{self, Call, Egress, Reply};
-use crate::request::host_of;
 use crate::{Access, Environment, Error, ErrorKind, Secret, program};
 
 type Profile = BTreeMap<String, String>;

@@ -3,28 +3,25 @@
 mod aws;
 mod client;
 mod signature;
+mod target;
 
 use std::collections::BTreeMap;
 
 use forelook_tree::{Bytes, Files};
 
 pub use signature::Keys;
+pub use target::{Bucket, from_flux};
 
 use self::client::{Client, Object};
 use crate::artifact::patterns::{self, IGNORE_FILE};
 use crate::fetcher::{Download, Fetcher};
 use crate::http::MAX_DOWNLOAD_BYTES;
-use crate::{Access, Bucket, Error, ErrorKind, Revision, cache, digest};
+use crate::{Access, Error, ErrorKind, Revision, cache, digest, pool};
 
 const PARALLEL_DOWNLOADS: usize = 16;
 
 /// Nothing is downloaded if the listing is as it was for the `earlier` revision.
-pub fn fetch(
-    fetcher: &Fetcher,
-    bucket: &Bucket,
-    access: &Access,
-    earlier: Option<&Revision>,
-) -> Result<Download, Error> {
+fn fetch(fetcher: &Fetcher, bucket: &Bucket, access: &Access, earlier: Option<&Revision>) -> Result<Download, Error> {
     let mut client = Client::new(fetcher, bucket, access)?;
     let listing = client.list()?;
     let own_rules = match client.get(IGNORE_FILE) {
@@ -62,7 +59,7 @@ pub fn fetch(
     Ok((revision, content))
 }
 
-pub fn open(content: Bytes) -> Files {
+fn open(content: Bytes) -> Files {
     let mut parts = cache::split(content);
     std::iter::from_fn(|| Some((String::from_utf8_lossy(&parts.next()?).into_owned(), parts.next()?))).collect()
 }
@@ -85,14 +82,5 @@ fn download_all<'o>(client: &Client, objects: &[&'o Object]) -> Result<BTreeMap<
         }
         Ok((object.key.as_str(), (etag, content)))
     };
-    std::thread::scope(|scope| {
-        let shares = objects.chunks(objects.len().div_ceil(PARALLEL_DOWNLOADS).max(1));
-        let threads: Vec<_> =
-            shares.map(|share| scope.spawn(|| share.iter().map(download).collect::<Result<Vec<_>, _>>())).collect();
-        let mut files = BTreeMap::new();
-        for thread in threads {
-            files.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
-        }
-        Ok(files)
-    })
+    Ok(pool::try_map(objects, PARALLEL_DOWNLOADS, download)?.into_iter().collect())
 }

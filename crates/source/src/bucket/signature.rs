@@ -43,7 +43,7 @@ pub fn sign(url: &Url, keys: &Keys, region: &str, time: jiff::Timestamp) -> Vec<
         scope.into_iter().chain([statement.as_str()]).fold(format!("AWS4{}", keys.secret.reveal()).into_bytes(), chain);
     let credential = format!("{}/{}", keys.id.reveal(), scope.join("/"));
     let authorization =
-        format!("AWS4-HMAC-SHA256 Credential={credential},SignedHeaders={names},Signature={}", digest::hex(signature));
+        format!("AWS4-HMAC-SHA256 Credential={credential},SignedHeaders={names},Signature={}", hex::encode(signature));
     headers
         .into_iter()
         .skip(1)

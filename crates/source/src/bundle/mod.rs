@@ -23,8 +23,8 @@ use forelook_tree::Bytes;
 pub use pack::pack;
 
 use self::reference::Reference;
+use crate::address::printable;
 use crate::oci::{Intent, Repository};
-use crate::request::printable;
 use crate::{Error, ErrorKind, Sources};
 
 pub const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";

@@ -1,6 +1,6 @@
 //! `oci://HOST/REPOSITORY[:TAG][@DIGEST]`, as a user writes it.
 
-use crate::request::printable;
+use crate::address::printable;
 use crate::{Error, digest, http, oci};
 
 pub struct Reference<'t> {

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::command::{self, FETCH};
 use super::remote::{find_commit, parse_listing};
+use super::target::is_commit_id;
 use crate::http::with_retries;
-use crate::request::is_commit_id;
 use crate::{Error, ErrorKind, Settings, Sources};
 
 /// Uses the checkout's own remotes and credentials. Its branches, index and files stay as they are.

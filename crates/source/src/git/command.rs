@@ -3,8 +3,8 @@
 use std::io;
 use std::process::Command;
 
+use crate::address::{host_of, printable};
 use crate::http::Failure;
-use crate::request::{host_of, printable};
 use crate::{Error, ErrorKind, Settings, program};
 
 /// Set for a Git hook, and so for us when run from one. They would point `git` at the user's own repository.

@@ -5,19 +5,21 @@ mod command;
 mod remote;
 mod store;
 mod submodules;
+mod target;
 mod transport;
 
 pub use checkout::Checkout;
-pub(crate) use store::open;
 pub(crate) use submodules::with_submodules;
+pub(crate) use target::from_flux;
+pub use target::{Git, GitRef};
 
 use self::remote::Remote;
+use self::target::is_commit_id;
 use crate::fetcher::{Download, Fetcher};
-use crate::request::is_commit_id;
-use crate::{Access, Dialect, Error, ErrorKind, Git, GitRef, Revision, versions};
+use crate::{Access, Dialect, Error, ErrorKind, Revision, versions};
 
 /// With `was_fetched`, the remote is first asked whether the reference has moved.
-pub(crate) fn fetch(fetcher: &Fetcher, git: &Git, access: &Access, was_fetched: bool) -> Result<Download, Error> {
+fn fetch(fetcher: &Fetcher, git: &Git, access: &Access, was_fetched: bool) -> Result<Download, Error> {
     let mut remote = Remote::new(fetcher, git, access)?;
     let choices = match &git.reference {
         GitRef::Commit { id, branch } => return fetch_commit(&mut remote, id, branch.as_deref()),
@@ -118,15 +120,7 @@ fn fetch_commit(remote: &mut Remote, id: &str, branch: Option<&str>) -> Result<D
 
 /// Keeps a name from being read as an option, a pattern or a second half of a refspec.
 fn check_name(url: &str, name: &str) -> Result<(), Error> {
-    let is_special = |next: char| next.is_ascii_control() || " ~^:?*[\\".contains(next);
-    let is_malformed =
-        |part: &str| part.is_empty() || part.starts_with('.') || part.ends_with('.') || part.ends_with(".lock");
-    if name.starts_with(['-', '+'])
-        || name.contains(is_special)
-        || name.contains("..")
-        || name.contains("@{")
-        || name.split('/').any(is_malformed)
-    {
+    if name.starts_with(['-', '+']) || gix::validate::reference::name_partial(name.into()).is_err() {
         return Err(Error::invalid(url, format!("`{name}` is not a valid name for a Git reference")));
     }
     Ok(())

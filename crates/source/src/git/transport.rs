@@ -12,8 +12,8 @@ use url::Url;
 
 use super::command;
 use super::store::local_failure;
+use crate::address::without_user;
 use crate::http::Egress;
-use crate::request::without_user;
 use crate::{Access, Credentials, Error, ErrorKind, Secret, Settings};
 
 const REMOTE: &str = "forelook";

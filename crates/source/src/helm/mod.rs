@@ -2,17 +2,19 @@
 
 mod index;
 mod known;
+mod target;
 
 use std::sync::{Arc, OnceLock};
 
 use forelook_tree::Bytes;
 pub use known::{known_repositories, with_users_login};
+pub use target::{Chart, Dialect};
 use url::Url;
 
 use self::index::Index;
 use crate::fetcher::{Download, Fetcher};
 use crate::once::OnceMap;
-use crate::{Access, Chart, Error, ErrorKind, Revision, digest, http};
+use crate::{Access, Error, ErrorKind, Revision, digest, http};
 
 /// What a run has learnt.
 #[derive(Default)]
@@ -23,7 +25,7 @@ pub struct Memory {
     known: OnceLock<Result<Vec<known::Repository>, Error>>,
 }
 
-pub fn fetch_chart(fetcher: &Fetcher, chart: &Chart, access: &Access) -> Result<Download, Error> {
+fn fetch_chart(fetcher: &Fetcher, chart: &Chart, access: &Access) -> Result<Download, Error> {
     let repository = http::parse_url(&chart.repository)?;
     let access = with_users_login(fetcher, &repository, access)?;
     let index_url = resolve(&repository, "index.yaml")?;

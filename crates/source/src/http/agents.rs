@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, ToSocketAddrs};
 
+use ipnet::IpNet;
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{ConnectProxyConnector, Connector, NextTimeout, SocksConnector, TcpConnector};
 use ureq::{Agent, Proxy};
@@ -98,13 +99,8 @@ fn users_proxy<'e>(environment: &'e Environment, url: &Url) -> Option<&'e str> {
 
 /// Whether one entry of `NO_PROXY` covers a host.
 fn covers(rule: &str, host: &str) -> bool {
-    if let Some((network, length)) = rule.split_once('/') {
-        let (differing, bits) = match (network.parse(), host.parse()) {
-            (Ok(IpAddr::V4(a)), Ok(IpAddr::V4(b))) => ((a.to_bits() ^ b.to_bits()).into(), 32),
-            (Ok(IpAddr::V6(a)), Ok(IpAddr::V6(b))) => (a.to_bits() ^ b.to_bits(), 128),
-            _ => return false,
-        };
-        return length.parse::<u32>().is_ok_and(|length| u128::leading_zeros(differing) - (128 - bits) >= length);
+    if let Ok(network) = rule.parse::<IpNet>() {
+        return host.parse::<IpAddr>().is_ok_and(|address| network.contains(&address));
     }
     let domain = rule.trim_start_matches('*').trim_matches(['[', ']']);
     let subdomains = format!(".{}", domain.trim_start_matches('.'));

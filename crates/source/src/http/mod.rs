@@ -1,23 +1,19 @@
-//! Files over HTTP.
+//! HTTP, for every kind of source.
 
 mod agents;
 mod call;
 mod egress;
+mod file;
 pub mod tls;
 
 pub use agents::Agents;
 pub use call::{Call, Failure, MAX_DOWNLOAD_BYTES, Reply, is_loopback, is_same_server, with_retries};
 pub use egress::Egress;
-use forelook_tree::Bytes;
+pub use file::{WebFile, get_archive, get_text};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::fetcher::{Download, Fetcher};
-use crate::request::without_user;
-use crate::{Access, Credentials, Error, Revision, Settings, Tls, cache, digest, helm, mirror};
-
-/// Files with the validator that lets their server say that they have not changed.
-const VALIDATED: &str = "http-v1";
+use crate::{Access, Credentials, Error, Settings, Tls};
 
 pub fn parse_url(text: &str) -> Result<Url, Error> {
     let url = Url::parse(text).map_err(|error| Error::invalid(text, format!("the URL is not valid: {error}")))?;
@@ -39,64 +35,4 @@ pub fn credentials_in(url: &Url) -> Option<Credentials> {
     let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
     (!url.username().is_empty())
         .then(|| Credentials::basic(decoded(url.username()), decoded(url.password().unwrap_or_default())))
-}
-
-pub fn fetch_file(fetcher: &Fetcher, url: &str, access: &Access) -> Result<Download, Error> {
-    let url = parse_url(url)?;
-    let is_archive = [".tgz", ".gz"].iter().any(|suffix| url.path().ends_with(suffix));
-    let content = if is_archive { get_archive(fetcher, &url, access) } else { get_text(fetcher, &url, access) }?;
-    let digest = digest::sha256(&content);
-    fetcher.store_blob(&digest, &content);
-    Ok((Revision { digest, ..Revision::default() }, content))
-}
-
-pub fn get_archive(fetcher: &Fetcher, url: &Url, access: &Access) -> Result<Bytes, Error> {
-    let (call, access) = route(fetcher, url, access)?;
-    Ok(successful(call.send(fetcher, &access)?, &access)?.body)
-}
-
-/// Asks for compression, and downloads nothing if the server confirms the cache's copy.
-pub fn get_text(fetcher: &Fetcher, url: &Url, access: &Access) -> Result<Bytes, Error> {
-    let cache = &fetcher.settings.cache;
-    let key = fetcher.cache_key(&without_user(url.as_str()), access);
-    let (mut call, access) = route(fetcher, url, access)?;
-    call.is_text = true;
-    let mut stored = cache.get(VALIDATED, key.as_bytes()).into_iter().flat_map(cache::split);
-    if let Some(tag) = stored.next() {
-        call = call.header("if-none-match", String::from_utf8_lossy(&tag));
-    }
-    let reply = call.send(fetcher, &access)?;
-    if let Some(content) = stored.next().filter(|_| reply.status == 304) {
-        return Ok(content);
-    }
-    let reply = successful(reply, &access)?;
-    if let Some(tag) = reply.header("etag").filter(|_| cache.is_enabled()) {
-        cache.put(VALIDATED, key.as_bytes(), &cache::join([tag.as_bytes(), &reply.body]));
-    }
-    Ok(reply.body)
-}
-
-/// The call that gets `url`, from a mirror if there is one. A mirror sees only the user's own credentials for it.
-fn route(fetcher: &Fetcher, url: &Url, access: &Access) -> Result<(Call, Access), Error> {
-    let (url, access) = match mirror::rewrite(&fetcher.settings.mirrors, url.as_str()) {
-        Some(mirrored) => {
-            let mirrored = parse_url(&mirrored)?;
-            let access = helm::with_users_login(fetcher, &mirrored, &Access::default())?;
-            (mirrored, access)
-        }
-        None => (url.clone(), access.clone()),
-    };
-    let credentials = access.credentials.clone().or_else(|| credentials_in(&url));
-    Ok((
-        Call::get(url).authorized(credentials.as_ref().and_then(Credentials::authorization)),
-        Access { credentials, ..access },
-    ))
-}
-
-fn successful(reply: Reply, access: &Access) -> Result<Reply, Error> {
-    let hint = match access.credentials {
-        Some(_) => "the credentials were rejected: check them",
-        None => "for a Helm repository, run `helm repo add NAME URL --username USER`, or --supply the source's Secret",
-    };
-    reply.successful().map_err(|error| error.if_refused(|| hint.into()))
 }

@@ -5,19 +5,21 @@ mod logins;
 mod push;
 mod registry;
 mod tags;
+mod target;
 
 use forelook_golang::regex;
 use forelook_golang::semver::Version;
 pub use registry::{Intent, Memory, Repository, is_host, is_tag, split_host};
-pub use tags::fetch_tags;
+pub use tags::{TagFilter, Tags};
+pub use target::{Oci, OciRef, from_flux, registry_access};
 
 use crate::fetcher::{Download, Fetcher};
-use crate::{Access, Chart, Dialect, Error, Oci, OciRef, Revision, versions};
+use crate::{Access, Chart, Dialect, Error, Revision, versions};
 
 pub const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 const LEGACY_CHART_LAYER: &str = "application/tar+gzip";
 
-pub fn fetch_artifact(fetcher: &Fetcher, artifact: &Oci, access: &Access) -> Result<Download, Error> {
+fn fetch_artifact(fetcher: &Fetcher, artifact: &Oci, access: &Access) -> Result<Download, Error> {
     let Oci { url, reference, media_type, has_one_layer } = artifact;
     let repository = Repository::new(fetcher, url, access)?;
     let (reference, is_tag) = match reference {

@@ -8,26 +8,54 @@ use forelook_tree::Bytes;
 
 use super::registry::Repository;
 use crate::fetcher::{Download, Fetcher};
-use crate::{Access, Dialect, Error, Revision, TagFilter, Tags, digest, versions};
+use crate::kinds::Fetchable;
+use crate::{Access, Dialect, Error, Revision, digest, pool, versions};
 
 const MANIFESTS_AT_ONCE: usize = 8;
 
+/// The tags of an OCI repository that pass a filter, highest first. See [`Fetched::tags`](crate::Fetched::tags).
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Tags {
+    /// `oci://HOST/REPOSITORY`.
+    pub url: String,
+    pub filter: TagFilter,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct TagFilter {
+    /// A regular expression, as is `exclude`.
+    pub include: Option<String>,
+    pub exclude: Option<String>,
+    /// With a range, tags are ordered as versions; without, as text.
+    pub range: Option<String>,
+    pub limit: usize,
+}
+
+impl Fetchable for Tags {
+    fn location(&self) -> String {
+        self.url.clone()
+    }
+
+    fn selection(&self) -> String {
+        self.filter.range.clone().unwrap_or_default()
+    }
+
+    fn identity(&self) -> String {
+        format!("tags {:?}", self.filter)
+    }
+
+    fn download(&self, fetcher: &Fetcher, access: &Access, _: Option<&Revision>) -> Result<Download, Error> {
+        fetch_tags(fetcher, self, access)
+    }
+}
+
 /// A line for each tag, with its digest after a space.
-pub fn fetch_tags(fetcher: &Fetcher, Tags { url, filter }: &Tags, access: &Access) -> Result<Download, Error> {
+fn fetch_tags(fetcher: &Fetcher, Tags { url, filter }: &Tags, access: &Access) -> Result<Download, Error> {
     let repository = Repository::new(fetcher, url, access)?;
     let all = repository.tags()?;
     let tags = select(&all, filter).map_err(|cause| Error::invalid(url, cause))?;
-    let lines = |tags: &[&str]| -> Result<String, Error> {
-        tags.iter().map(|tag| Ok(format!("{tag} {}\n", repository.manifest(tag)?.digest))).collect()
-    };
-    let content: String = std::thread::scope(|scope| {
-        let shares = tags.chunks(tags.len().div_ceil(MANIFESTS_AT_ONCE).max(1));
-        let workers: Vec<_> = shares.map(|share| scope.spawn(|| lines(share))).collect();
-        workers
-            .into_iter()
-            .map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect::<Result<_, _>>()
-    })?;
+    let line = |tag: &&str| Ok(format!("{tag} {}\n", repository.manifest(tag)?.digest));
+    let content = pool::try_map(&tags, MANIFESTS_AT_ONCE, line)?.concat();
     let revision = Revision { digest: digest::sha256(content.as_bytes()), ..Revision::default() };
     fetcher.store_blob(&revision.digest, content.as_bytes());
     Ok((revision, Bytes::from(content)))

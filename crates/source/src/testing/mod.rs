@@ -19,7 +19,6 @@ mod server;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 pub use server::{Received, Response, Server};
 
@@ -58,7 +57,6 @@ struct Content {
     /// Each chart's versions, as lines of the index.
     charts: BTreeMap<String, BTreeMap<String, String>>,
     tags: BTreeMap<String, BTreeSet<String>>,
-    delay: Duration,
 }
 
 impl Registry {
@@ -100,11 +98,6 @@ impl Registry {
         lock(&self.0).files.insert(path.into(), response);
     }
 
-    /// Holds every answer back for this long.
-    pub fn set_delay(&self, delay: Duration) {
-        lock(&self.0).delay = delay;
-    }
-
     pub fn serve(&self) -> Server {
         let registry = self.clone();
         Server::start(move |request| registry.answer(request))
@@ -112,8 +105,6 @@ impl Registry {
 
     /// For a server that does something more, such as asking for a password.
     pub fn answer(&self, request: &Received) -> Response {
-        let delay = lock(&self.0).delay;
-        std::thread::sleep(delay);
         if matches!(request.method.as_str(), "POST" | "PUT") {
             return self.accept_push(request);
         }
