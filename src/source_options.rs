@@ -58,9 +58,13 @@ pub struct CacheDir {
 }
 
 impl CacheDir {
-    /// `None` for a user with no home folder.
+    /// `None` if nothing names one and the user has no home folder.
     pub fn path(&self) -> Option<PathBuf> {
-        self.cache_dir.clone().or_else(|| Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("forelook")))
+        let users = || match etcetera::choose_base_strategy() {
+            Ok(folders) => Some(folders.cache_dir()),
+            Err(_) => std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute()),
+        };
+        self.cache_dir.clone().or_else(|| Some(users()?.join("forelook")))
     }
 }
 
@@ -78,6 +82,12 @@ impl SourceOptions {
         if !(Duration::from_millis(1)..=Duration::from_secs(86400)).contains(&self.fetch_timeout) {
             bail!("--fetch-timeout must be between 1ms and 24h");
         }
+        // A write over the limit on a file's size is to fail as on a full disk, and not to kill the process.
+        #[cfg(unix)]
+        signal_hook::flag::register(
+            signal_hook::consts::SIGXFSZ,
+            std::sync::Arc::new(std::sync::atomic::AtomicBool::default()),
+        )?;
         // clap would quote the value, and a mirror's URL may hold a password.
         let mirrors = self.mirrors.iter().filter(|text| !text.is_empty()).map(|text| text.parse::<Mirror>());
         Ok(Settings {

@@ -5,6 +5,9 @@ use forelook_tree::Files;
 
 use crate::support::{Outcome, Sandbox};
 
+#[cfg(unix)]
+mod hardship;
+
 fn serve_chart() -> Server {
     let registry = Registry::default();
     let template = ("templates/map.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: fetched}\n");
@@ -61,7 +64,7 @@ fn gc_removes_old_entries_and_leftovers_and_nothing_else() {
         "Would remove 3 entries (0.0 MB) from cache, keeping 0 entries (0.0 MB)\n"
     );
     assert!(gc(&["--max-age", "0"]).succeeded().starts_with("Removed 1 entry"));
-    assert!(gc(&["--max-age", "32d", "-o", "json"]).succeeded().contains("\"kept\": 2,"));
+    assert!(gc(&["--max-age", "30d48h", "-o", "json"]).succeeded().contains("\"kept\": 2,"));
     gc(&[]).succeeded();
     assert_eq!(files(), ["notes/mine.txt"]);
     assert!(gc(&["--max-age", "soon"]).failed().contains("expected a duration"));

@@ -81,7 +81,7 @@ impl Cache {
     pub fn collect(&self, max_age: Option<Duration>, dry_run: bool) -> io::Result<Collected> {
         let mut collected = Collected::default();
         let Some(root) = &self.root else { return Ok(collected) };
-        for area in entries(root)?.iter().filter(|area| area.file_type().is_ok_and(|kind| kind.is_dir())) {
+        for area in entries(root)?.iter().filter(|entry| is_area(entry)) {
             for file in entries(&area.path())? {
                 let lifetime = match file.file_name().to_string_lossy() {
                     name if name.ends_with(ENTRY_SUFFIX) => max_age,
@@ -101,6 +101,14 @@ impl Cache {
         }
         Ok(collected)
     }
+}
+
+/// Another folder, such as the `lost+found` of a volume, may not even be readable.
+fn is_area(entry: &fs::DirEntry) -> bool {
+    let name = entry.file_name();
+    let version = name.to_str().and_then(|name| name.rsplit_once("-v"));
+    version.is_some_and(|(_, number)| number.parse::<u32>().is_ok())
+        && entry.file_type().is_ok_and(|kind| kind.is_dir())
 }
 
 fn entry_path(area: &Path, key: &blake3::Hash) -> PathBuf {

@@ -29,6 +29,7 @@ mod sources;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod versions;
+mod watchdog;
 
 pub use access::{Access, Credentials, Secret, Tls};
 pub use address::printable;

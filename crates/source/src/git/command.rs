@@ -8,13 +8,14 @@ use crate::http::Failure;
 use crate::{Error, ErrorKind, Settings, program};
 
 /// Set for a Git hook, and so for us when run from one. They would point `git` at the user's own repository.
-const REPOSITORY_VARIABLES: [&str; 8] = [
+const REPOSITORY_VARIABLES: [&str; 9] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
     "GIT_DIR",
     "GIT_INDEX_FILE",
     "GIT_NAMESPACE",
     "GIT_OBJECT_DIRECTORY",
+    "GIT_QUARANTINE_PATH",
     "GIT_SHALLOW_FILE",
     "GIT_WORK_TREE",
 ];
@@ -22,7 +23,7 @@ const REPOSITORY_VARIABLES: [&str; 8] = [
 pub const FETCH: [&str; 5] = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc"];
 
 /// The first row with a phrase that Git's output holds decides. A failure that none explains may be transient.
-const COMPLAINTS: [(ErrorKind, &[&str]); 4] = [
+const COMPLAINTS: [(ErrorKind, &[&str]); 5] = [
     (
         ErrorKind::Refused,
         &[
@@ -48,15 +49,18 @@ const COMPLAINTS: [(ErrorKind, &[&str]); 4] = [
             "not appear to be a git repository",
         ],
     ),
+    (ErrorKind::Invalid, &["mismatched algorithms", "this repository's object format"]),
     (ErrorKind::Blocked, &["' not allowed"]),
     (
         ErrorKind::Unreachable,
-        &["certificate", REDIRECTED, "does not support shallow", "too slow", "timed out", "timeout"],
+        &["certificate", REDIRECTED, NO_SPACE, "does not support shallow", "too slow", "timed out", "timeout"],
     ),
 ];
 
 /// How `git` reports a redirect that it was told not to follow.
 pub const REDIRECTED: &str = "returned error: 30";
+
+const NO_SPACE: &str = "no space left on device";
 
 pub fn git(settings: &Settings) -> Command {
     let mut command = settings.environment.command("git");
@@ -78,13 +82,17 @@ pub fn git(settings: &Settings) -> Command {
 
 /// Gives standard output. `url` is what errors are said to be about.
 pub fn run(settings: &Settings, command: &mut Command, input: &str, url: &str) -> Result<String, Failure> {
-    let output = program::run(command, input, settings.total_timeout()).map_err(|error| {
+    let output = program::run_watched(command, input, settings.total_timeout()).map_err(|error| {
         let hint =
             if error.kind() == io::ErrorKind::TimedOut { "try again, or raise --fetch-timeout" } else { "install Git" };
         Error::new(ErrorKind::Unreachable, url, format!("running `git` failed: {error}")).hint(hint)
     })?;
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).into());
+    }
+    if output.status.code().is_none() {
+        let error = Error::new(ErrorKind::Unreachable, url, format!("`git` was stopped ({})", output.status));
+        return Err(error.hint("see that no credential helper or SSH command needs the terminal").into());
     }
     let stderr = String::from_utf8_lossy(&output.stderr);
     let lower_case = stderr.to_lowercase();
@@ -100,6 +108,8 @@ pub fn run(settings: &Settings, command: &mut Command, input: &str, url: &str) -
         ErrorKind::Refused => {
             Some(format!("see that `git ls-remote {}` works, or --supply the source's Secret", error.url))
         }
+        ErrorKind::Invalid => Some("the repository uses SHA-256, which neither Flux nor kustomize can fetch".into()),
+        ErrorKind::Unreachable if lower_case.contains(NO_SPACE) => Some("free some space, or set TMPDIR".into()),
         ErrorKind::Unreachable if lower_case.contains("shallow") => Some("use --git-depth 0".into()),
         ErrorKind::Unreachable => Some("check the network, any proxy and the host's certificate".into()),
         _ => None,

@@ -3,6 +3,7 @@
 mod checkout;
 mod command;
 mod remote;
+mod scratch;
 mod store;
 mod submodules;
 mod target;

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::process::Command;
 
 use forelook_tree::git::Repository;
-use tempfile::TempDir;
 use url::Url;
 
 use super::command::{self, FETCH, REDIRECTED};
+use super::scratch::{Scratch, local_failure};
 use super::store;
 use super::transport::Transport;
 use crate::fetcher::{Download, Fetcher};
@@ -23,7 +23,7 @@ pub struct Remote<'f> {
     pub url: String,
     access: Access,
     transport: Transport,
-    scratch: TempDir,
+    scratch: Scratch,
 }
 
 impl<'f> Remote<'f> {
@@ -34,7 +34,7 @@ impl<'f> Remote<'f> {
             mirrored.map_or_else(|| (git.url.clone(), access.clone()), |url| (url, Access::default()));
         let with_password = http::parse_url(&url).ok().filter(|url| url.password().is_some());
         access.credentials = access.credentials.or_else(|| http::credentials_in(&with_password?));
-        let scratch = store::scratch_repository().map_err(store::local_failure(&url))?;
+        let scratch = Scratch::new().map_err(local_failure(&url))?;
         let transport = Transport::new(&fetcher.settings, &url, &access, git.allow_local, is_mirrored, scratch.path())?;
         Ok(Self { fetcher, url, access, transport, scratch })
     }

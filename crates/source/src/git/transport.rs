@@ -11,7 +11,7 @@ use base64::prelude::BASE64_STANDARD;
 use url::Url;
 
 use super::command;
-use super::store::local_failure;
+use super::scratch::local_failure;
 use crate::address::without_user;
 use crate::http::Egress;
 use crate::{Access, Credentials, Error, ErrorKind, Secret, Settings};
