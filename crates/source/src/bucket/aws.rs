@@ -1,45 +1,16 @@
-//! The user's AWS set-up, and the hosts that it belongs to.
-
-use std::collections::BTreeMap;
+//! The user's AWS keys, found in the order of Amazon's own tools.
 
 use forelook_yaml::{Value, json};
 use ureq::http::Method;
 
-use super::client::element;
+use super::hosts::{self, region_of};
+use super::profile::Profile;
 use super::signature::Keys;
+use super::xml;
 use crate::address::host_of;
 use crate::fetcher::Fetcher;
 use crate::http::{self, Call, Egress, Reply};
-use crate::{Access, Environment, Error, ErrorKind, Secret, program};
-
-type Profile = BTreeMap<String, String>;
-
-/// `None` unless the endpoint is Amazon's S3; then its region, if it names one. Other names under `amazonaws.com`
-/// can be anybody's.
-pub fn region_of(endpoint: &str) -> Option<Option<&str>> {
-    let service = endpoint.trim_end_matches(".cn").strip_suffix(".amazonaws.com")?.strip_prefix("s3")?;
-    let service = service.trim_start_matches("-fips").trim_start_matches(".dualstack");
-    if service.is_empty() {
-        Some(None)
-    } else {
-        service.strip_prefix(['.', '-']).filter(|region| is_region(region)).map(Some)
-    }
-}
-
-fn is_region(text: &str) -> bool {
-    text.rsplit_once('-').is_some_and(|(words, number)| {
-        number.parse::<u8>().is_ok()
-            && words.contains('-')
-            && words.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-')
-    })
-}
-
-/// Where Amazon serves a bucket of `region`, if that is not at `endpoint`.
-pub fn regional_host(endpoint: &str, region: &str) -> Option<String> {
-    let country = if region.starts_with("cn-") { ".cn" } else { "" };
-    (region_of(endpoint)?.unwrap_or("us-east-1") != region && is_region(region))
-        .then(|| format!("s3.{region}.amazonaws.com{country}"))
-}
+use crate::{Access, Error, ErrorKind, Secret, program};
 
 pub fn hint(endpoint: &str) -> String {
     let keys = "--supply the source's Secret, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
@@ -53,13 +24,8 @@ pub fn hint(endpoint: &str) -> String {
 
 /// The user's keys, if they belong to `endpoint`: the one that their set-up names, or else Amazon's own.
 pub fn users_keys(fetcher: &Fetcher, endpoint: &str, access: &Access) -> Result<Option<Keys>, Error> {
-    let environment = &fetcher.settings.environment;
-    let profile = profile(environment);
-    let named = environment
-        .get("AWS_ENDPOINT_URL_S3")
-        .or(environment.get("AWS_ENDPOINT_URL"))
-        .or(profile.get("endpoint_url").map(String::as_str));
-    let is_theirs = match named {
+    let profile = Profile::of(&fetcher.settings.environment);
+    let is_theirs = match profile.endpoint("s3") {
         Some(url) => host_of(url) == endpoint && (!access.insecure || url.starts_with("http://")),
         None => region_of(endpoint).is_some() && !access.insecure,
     };
@@ -72,16 +38,16 @@ pub fn users_keys(fetcher: &Fetcher, endpoint: &str, access: &Access) -> Result<
 fn find_keys(fetcher: &Fetcher, profile: &Profile) -> Result<Option<Keys>, Error> {
     let environment = &fetcher.settings.environment;
     let names = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+    let setting = |name: &str| environment.get(&format!("AWS_{}", name.to_uppercase())).or(profile.get(name));
     if let Some(keys) = keys(names.map(|name| environment.get(name))) {
         Ok(Some(keys))
-    } else if let Some((file, role)) =
-        environment.get("AWS_WEB_IDENTITY_TOKEN_FILE").zip(environment.get("AWS_ROLE_ARN"))
-    {
-        assume_role(fetcher, &read_token(file)?, role)
+    } else if let Some((file, role)) = setting("web_identity_token_file").zip(setting("role_arn")) {
+        assume_role(fetcher, profile, &read_token(file)?, role, setting("role_session_name").unwrap_or("forelook"))
     } else if let Some(keys) = keys(names.map(|name| profile.get(&name.to_lowercase()))) {
         Ok(Some(keys))
     } else if let Some(command) = profile.get("credential_process") {
-        let output = program::run(environment.command("sh").args(["-c", command]), "", fetcher.settings.timeout);
+        let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
+        let output = program::run(environment.command(shell).args([flag, command]), "", fetcher.settings.timeout);
         let answer = output
             .ok()
             .filter(|output| output.status.success())
@@ -110,46 +76,29 @@ fn read_token(file: &str) -> Result<String, Error> {
     Ok(std::fs::read_to_string(file).map_err(|error| refused(format!("cannot read `{file}`: {error}")))?.trim().into())
 }
 
-/// The settings of the chosen profile. The credentials file overrides the configuration file.
-fn profile(environment: &Environment) -> Profile {
-    let name = environment.get("AWS_PROFILE").unwrap_or("default");
-    let mut profile = Profile::new();
-    for (variable, default) in [("AWS_CONFIG_FILE", ".aws/config"), ("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials")]
-    {
-        let file = environment.path(variable).or_else(|| environment.in_home(default));
-        let mut is_chosen = false;
-        for line in file.and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default().lines().map(str::trim)
-        {
-            if let Some((section, _)) = line.strip_prefix('[').and_then(|line| line.split_once(']')) {
-                is_chosen = section.trim_start_matches("profile ").trim() == name;
-            } else if let Some((key, value)) = line.split_once('=').filter(|_| is_chosen) {
-                profile.insert(key.trim().to_lowercase(), value.trim().into());
-            }
-        }
-    }
-    profile
-}
-
 /// Calls a service that the user's set-up names, which the rules for a repository's addresses do not cover.
 fn call_own(fetcher: &Fetcher, call: Call) -> Result<Reply, Error> {
     Call { egress: Some(Egress::Anywhere), ..call }.send(fetcher, &Access::default())?.successful()
 }
 
-fn assume_role(fetcher: &Fetcher, token: &str, role: &str) -> Result<Option<Keys>, Error> {
-    let environment = &fetcher.settings.environment;
-    let regional = environment
-        .get("AWS_REGION")
-        .map_or("https://sts.amazonaws.com".into(), |region| format!("https://sts.{region}.amazonaws.com"));
-    let service = http::parse_url(environment.get("AWS_ENDPOINT_URL_STS").unwrap_or(&regional))?;
+fn assume_role(
+    fetcher: &Fetcher,
+    profile: &Profile,
+    token: &str,
+    role: &str,
+    session: &str,
+) -> Result<Option<Keys>, Error> {
+    let amazons = profile.region().map_or("sts.amazonaws.com".into(), |region| hosts::of_service("sts", region));
+    let service = http::parse_url(profile.endpoint("sts").unwrap_or(&format!("https://{amazons}")))?;
     let form = [
         ("Action", "AssumeRoleWithWebIdentity"),
         ("Version", "2011-06-15"),
         ("RoleArn", role),
-        ("RoleSessionName", environment.get("AWS_ROLE_SESSION_NAME").unwrap_or("forelook")),
+        ("RoleSessionName", session),
         ("WebIdentityToken", token),
     ];
     let reply = call_own(fetcher, Call::post(service, &form))?;
-    Ok(keys(["AccessKeyId", "SecretAccessKey", "SessionToken"].map(|name| element(&reply.text(), name))))
+    Ok(keys(["AccessKeyId", "SecretAccessKey", "SessionToken"].map(|name| xml::first(&reply.text(), name))))
 }
 
 /// Asks a container's credential service if there is one, and else the instance's, by IMDSv2.
@@ -161,6 +110,8 @@ fn ask_metadata_service(fetcher: &Fetcher) -> Result<Option<Keys>, Error> {
         let from_file = environment.get("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE").map(read_token).transpose()?;
         let token = from_file.as_deref().or(environment.get("AWS_CONTAINER_AUTHORIZATION_TOKEN"));
         Call::get(http::parse_url(url)?).authorized(token.map(Secret::from))
+    } else if environment.get("AWS_EC2_METADATA_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
+        return Ok(None);
     } else {
         let service = environment
             .get("AWS_EC2_METADATA_SERVICE_ENDPOINT")
@@ -176,26 +127,4 @@ fn ask_metadata_service(fetcher: &Fetcher) -> Result<Option<Keys>, Error> {
         of_role(call_own(fetcher, of_role("")?)?.text().trim())?
     };
     Ok(keys_in(&call_own(fetcher, call)?.json()?, "Token"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_amazons_own_endpoints_count_as_amazons() {
-        assert_eq!(region_of("s3.amazonaws.com"), Some(None));
-        for endpoint in
-            ["s3.eu-west-1.amazonaws.com", "s3-eu-west-1.amazonaws.com", "s3-fips.dualstack.eu-west-1.amazonaws.com"]
-        {
-            assert_eq!(region_of(endpoint), Some(Some("eu-west-1")));
-        }
-        for endpoint in
-            ["s3-mine-1.eu-west-1.elb.amazonaws.com", "s3.amazonaws.com.example", "s3x.amazonaws.com", "s3.example"]
-        {
-            assert_eq!(region_of(endpoint), None, "{endpoint}");
-        }
-        assert_eq!(regional_host("s3.amazonaws.com", "eu-west-1").as_deref(), Some("s3.eu-west-1.amazonaws.com"));
-        assert_eq!(regional_host("s3.example", "eu-west-1"), None);
-    }
 }

@@ -2,8 +2,11 @@
 
 mod aws;
 mod client;
+mod hosts;
+mod profile;
 mod signature;
 mod target;
+mod xml;
 
 use std::collections::BTreeMap;
 
@@ -12,11 +15,12 @@ use forelook_tree::{Bytes, Files};
 pub use signature::Keys;
 pub use target::{Bucket, from_flux};
 
-use self::client::{Client, Object};
+use self::client::Client;
+use self::xml::Object;
 use crate::artifact::patterns::{self, IGNORE_FILE};
 use crate::fetcher::{Download, Fetcher};
 use crate::http::MAX_DOWNLOAD_BYTES;
-use crate::{Access, Error, ErrorKind, Revision, cache, digest, pool};
+use crate::{Access, Error, Revision, cache, digest, pool};
 
 const PARALLEL_DOWNLOADS: usize = 16;
 
@@ -24,10 +28,7 @@ const PARALLEL_DOWNLOADS: usize = 16;
 fn fetch(fetcher: &Fetcher, bucket: &Bucket, access: &Access, earlier: Option<&Revision>) -> Result<Download, Error> {
     let mut client = Client::new(fetcher, bucket, access)?;
     let listing = client.list()?;
-    let own_rules = match client.get(IGNORE_FILE) {
-        Err(error) if error.kind == ErrorKind::NotFound => Bytes::new(),
-        other => other?.1,
-    };
+    let (_, own_rules) = client.get(IGNORE_FILE)?.unwrap_or_default();
     let rules = patterns::parse(&format!("{}\n{}", String::from_utf8_lossy(&own_rules), bucket.ignore), "");
     let is_ignored = |key: &str| {
         patterns::last_match(&rules, &Vec::from_iter(key.split('/')), false).is_some_and(|rule| !rule.is_exception)
@@ -70,17 +71,17 @@ fn listing_digest<'o>(etags: impl Iterator<Item = (&'o str, &'o str)>) -> String
     digest::sha256(lines.as_bytes())
 }
 
-/// Each object's ETag and content.
+/// Each object's ETag and content. One that was deleted since it was listed is left out.
 fn download_all<'o>(client: &Client, objects: &[&'o Object]) -> Result<BTreeMap<&'o str, (String, Bytes)>, Error> {
     let download = |object: &&'o Object| {
-        let (etag, content) = client.get(&object.key)?;
+        let Some((etag, content)) = client.get(&object.key)? else { return Ok(None) };
         if content.len() as u64 != object.size {
             return Err(Error::corrupt(
                 &client.url,
                 format!("`{}` does not have the size that was listed", object.key),
             ));
         }
-        Ok((object.key.as_str(), (etag, content)))
+        Ok(Some((object.key.as_str(), (etag, content))))
     };
-    Ok(pool::try_map(objects, PARALLEL_DOWNLOADS, download)?.into_iter().collect())
+    Ok(pool::try_map(objects, PARALLEL_DOWNLOADS, download)?.into_iter().flatten().collect())
 }

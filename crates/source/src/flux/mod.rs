@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use forelook_yaml::Value;
 pub(crate) use reader::{Reader, text};
+pub(crate) use secret::Keys;
 
 pub use crate::address::is_same_repository;
 pub use crate::kinds::FluxKind;
@@ -37,7 +38,7 @@ pub fn chart_request(repository: &Value, chart: &str, version: &str, secrets: &m
     let mut access = reader.access()?;
     if let Some(keys) = reader.keys("secretRef") {
         // Before `certSecretRef` existed, certificates were in this Secret.
-        if !is_oci && spec["certSecretRef"].is_null() {
+        if spec["certSecretRef"].is_null() {
             access.tls = keys.tls()?;
         }
         access.credentials = if is_oci { keys.docker_config() } else { None };

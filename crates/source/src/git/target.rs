@@ -3,9 +3,9 @@
 use forelook_tree::{Bytes, Files};
 
 use crate::fetcher::{Download, Fetcher};
-use crate::flux::Reader;
+use crate::flux::{Keys, Reader};
 use crate::kinds::Fetchable;
-use crate::{Access, Credentials, Error, Revision, Target};
+use crate::{Access, Credentials, Error, Revision, Target, http};
 
 /// The files of a commit. A sparse checkout is a view of them: see [`Rules`](crate::artifact::Rules).
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -71,6 +71,10 @@ pub fn is_commit_id(text: &str) -> bool {
 pub fn from_flux(reader: &mut Reader) -> Result<(Target, Access), Error> {
     reader.require_scheme(&["https", "http", "ssh"])?;
     let [commit, name, tag, semver, branch] = reader.reference(["commit", "name", "tag", "semver", "branch"])?;
+    if let Some(name) = name.as_ref().filter(|name| commit.is_none() && *name != "HEAD" && !name.starts_with("refs/")) {
+        let error = Error::invalid(reader.url, format!("`spec.ref.name` must be a full name, and `{name}` is not"));
+        return Err(error.hint("start it with refs/heads/ or refs/tags/, or use `branch`, `tag` or `commit`"));
+    }
     // source-controller's documentation puts `semver` before `tag`; its Git client does not.
     let named = name.map(GitRef::Name).or(tag.map(GitRef::Tag)).or(semver.map(GitRef::Semver));
     let reference = match commit {
@@ -84,13 +88,25 @@ pub fn from_flux(reader: &mut Reader) -> Result<(Target, Access), Error> {
             access.credentials = Some(Credentials::Ssh { identity, passphrase: keys.get("password"), known_hosts });
         } else {
             access.tls = keys.tls()?;
-            access.credentials = match (keys.get("bearerToken"), keys.get("username"), keys.get("password")) {
-                (Some(token), ..) => Some(Credentials::Bearer(token)),
-                (None, Some(username), None) => Some(Credentials::basic(username, "")),
-                _ => keys.pair("username", "password")?,
-            };
+            access.credentials = http_credentials(reader.url, &keys)?;
         }
     }
     let submodules = reader.spec["recurseSubmodules"].as_bool() == Some(true);
     Ok((Target::Git(Git { url: reader.url.into(), reference, submodules, allow_local: false }), access))
+}
+
+/// A user name or password that the Secret lacks is taken from the URL.
+fn http_credentials(url: &str, keys: &Keys) -> Result<Option<Credentials>, Error> {
+    if let Some(token) = keys.get("bearerToken") {
+        return Ok(Some(Credentials::Bearer(token)));
+    }
+    let (username, password) = match http::parse_url(url).ok().and_then(|url| http::credentials_in(&url)) {
+        Some(Credentials::Basic { username, password }) => (Some(username), password),
+        _ => (None, "".into()),
+    };
+    let (username, password) = match (keys.get("username"), keys.get("password")) {
+        (None, None) => return Ok(None),
+        (own_name, own_password) => (own_name.or(username), own_password.unwrap_or(password)),
+    };
+    Ok(Some(Credentials::Basic { username: username.map_or_else(|| keys.required("username"), Ok)?, password }))
 }

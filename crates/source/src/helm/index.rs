@@ -10,7 +10,7 @@ use forelook_yaml::{Keep, Value, json};
 use url::Url;
 
 use crate::once::OnceMap;
-use crate::{Chart, Error, digest, versions};
+use crate::{Chart, Dialect, Error, digest, versions};
 
 /// One pass over the lines finds each chart's section, and only the sections asked for are parsed.
 pub struct Index {
@@ -44,7 +44,8 @@ impl Index {
         Ok(Self { url: url.clone(), sections: sections(&text).unwrap_or_default(), text, charts: OnceMap::default() })
     }
 
-    /// The version spelt exactly as asked, or else the highest in range, and of equals the newest.
+    /// The version spelt exactly as asked, or else the highest in range. Of equals, Flux takes the newest and
+    /// Helm the first.
     pub fn find(&self, chart: &Chart) -> Result<Entry, Error> {
         let entries = self.charts.get(chart.name.clone(), || self.entries(&chart.name))?;
         let mut best: Vec<_> = entries.iter().filter(|entry| entry.version == chart.version).take(1).collect();
@@ -53,7 +54,7 @@ impl Index {
             best = versions::highest(self.url.as_str(), &chart.version, entries.iter(), version_of)?;
         }
         let Chart { name, version, .. } = chart;
-        match best.into_iter().rev().max_by_key(|entry| entry.created) {
+        match best.into_iter().rev().max_by_key(|entry| entry.created.filter(|_| chart.dialect == Dialect::Flux)) {
             Some(entry) if entry.url.is_empty() => {
                 Err(Error::not_found(&self.url, format!("it gives no URL for {name} {}", entry.version)))
             }

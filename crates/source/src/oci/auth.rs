@@ -8,7 +8,7 @@ use crate::{Credentials, Error, ErrorKind, Secret};
 #[derive(Debug, PartialEq)]
 pub enum Challenge {
     Basic,
-    Bearer { realm: String, service: Option<String> },
+    Bearer { realm: String, service: Option<String>, scopes: Vec<String> },
 }
 
 impl Challenge {
@@ -18,7 +18,7 @@ impl Challenge {
 
     fn parse(header: &str) -> Option<Self> {
         let (scheme, mut rest) = header.split_once(' ').unwrap_or((header, ""));
-        let (mut realm, mut service) = (None, None);
+        let (mut realm, mut service, mut scopes) = (None, None, Vec::new());
         while let Some((name, after)) = rest.split_once('=') {
             let value;
             (value, rest) = match after.strip_prefix('"') {
@@ -28,12 +28,13 @@ impl Challenge {
             match name.trim_matches([',', ' ']).to_lowercase().as_str() {
                 "realm" => realm = Some(value.to_owned()),
                 "service" => service = Some(value.to_owned()),
+                "scope" => scopes.extend(value.split_whitespace().map(String::from)),
                 _ => {}
             }
         }
         match scheme.to_lowercase().as_str() {
             "basic" => Some(Self::Basic),
-            "bearer" => Some(Self::Bearer { realm: realm?, service }),
+            "bearer" => Some(Self::Bearer { realm: realm?, service, scopes }),
             _ => None,
         }
     }
@@ -68,29 +69,34 @@ impl Repository<'_> {
         self.fetcher.oci.logins.get(self.host.clone(), || logins::of_user(&self.fetcher.settings, &self.host))
     }
 
-    fn answer_as(&self, challenge: &Challenge, login: Option<&Login>) -> Result<Option<Secret>, Error> {
+    pub(super) fn answer_as(&self, challenge: &Challenge, login: Option<&Login>) -> Result<Option<Secret>, Error> {
         let direct = match login {
             Some(Login::Direct(token @ Credentials::Bearer(_))) => return Ok(token.authorization()),
             Some(Login::Direct(credentials)) => credentials.authorization(),
             _ => None,
         };
-        let Challenge::Bearer { realm, service } = challenge else { return Ok(direct) };
+        let Challenge::Bearer { realm, service, scopes } = challenge else { return Ok(direct) };
         let may_be_plain = |realm: &_| if self.is_local { http::is_loopback(realm) } else { self.access.insecure };
         let realm = http::parse_url(realm).ok().filter(|realm| realm.scheme() == "https" || may_be_plain(realm));
         let mut realm =
             realm.ok_or_else(|| Error::corrupt(&self.url, "the registry's token service is not an HTTPS URL"))?;
         let actions = if self.intent == Intent::Push { "pull,push" } else { "pull" };
-        let scope = format!("repository:{}:{actions}", self.name);
-        let mut fields = vec![("scope", scope.as_str())];
-        fields.extend(service.as_deref().map(|service| ("service", service)));
+        let own_scope = format!("repository:{}:{actions}", self.name);
+        // A registry that stands in front of another may know the repository by a name of its own.
+        let mut scopes: Vec<_> = scopes.iter().map(String::as_str).filter(|scope| *scope != own_scope).collect();
+        scopes.push(&own_scope);
+        let mut fields = Vec::from_iter(service.as_deref().map(|service| ("service", service)));
         let call = if let Some(Login::RefreshToken(token)) = login {
-            fields.extend([
+            let scopes = scopes.join(" ");
+            let grant = [
+                ("scope", scopes.as_str()),
                 ("grant_type", "refresh_token"),
                 ("refresh_token", token.reveal()),
                 ("client_id", "forelook"),
-            ]);
-            Call::post(realm, &fields)
+            ];
+            Call::post(realm, &[&fields[..], &grant[..]].concat())
         } else {
+            fields.extend(scopes.iter().map(|scope| ("scope", *scope)));
             realm.query_pairs_mut().extend_pairs(fields);
             Call::get(realm).authorized(direct)
         };
@@ -130,7 +136,11 @@ mod tests {
             Challenge::parse(r#"bearer scope="repository:a:pull,push", Realm="https://a.example/t?x=1",service=hub"#);
         assert_eq!(
             parsed,
-            Some(Challenge::Bearer { realm: "https://a.example/t?x=1".into(), service: Some("hub".into()) })
+            Some(Challenge::Bearer {
+                realm: "https://a.example/t?x=1".into(),
+                service: Some("hub".into()),
+                scopes: vec!["repository:a:pull,push".into()]
+            })
         );
         assert_eq!(Challenge::parse(r#"Basic realm="x""#), Some(Challenge::Basic));
         assert_eq!(Challenge::parse("Bearer"), None);

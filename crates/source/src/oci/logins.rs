@@ -5,13 +5,16 @@ use std::path::PathBuf;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use forelook_tree::path;
-use forelook_yaml::{Value, json};
+use forelook_yaml::{Str, Value, json};
 
 use super::registry::DOCKER_HUB;
 use crate::{Credentials, Error, ErrorKind, Secret, Settings, program};
 
 /// The name under which Docker stores a login to its own registry.
 const DOCKER_HUB_KEY: &str = "https://index.docker.io/v1/";
+
+/// Holds a whole configuration, which Docker puts before its file.
+const CONFIG_VARIABLE: &str = "DOCKER_AUTH_CONFIG";
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Login {
@@ -20,25 +23,29 @@ pub enum Login {
     RefreshToken(Secret),
 }
 
-/// The login for a repository in a pull Secret, where an entry may cover only some paths or many subdomains.
+/// The login for a repository in a pull Secret, where an entry may cover many subdomains, or only the names that
+/// start with its path.
 pub fn in_secret(config: &Secret, host: &str, repository: &str) -> Result<Option<Login>, &'static str> {
     let config = json::parse(config.reveal()).map_err(|_| "the Secret's Docker configuration is not valid JSON")?;
     let entries = config.get("auths").unwrap_or(&config).entries().iter().map(|(key, entry)| (split_key(key), entry));
     let covering =
-        entries.filter(|((pattern, folder), _)| matches_host(pattern, host) && path::contains(folder, repository));
+        entries.filter(|((pattern, folder), _)| matches_host(pattern, host) && repository.starts_with(folder));
     let closest = covering.max_by_key(|((pattern, folder), _)| (!pattern.contains('*'), folder.len()));
     closest.map_or(Ok(None), |(_, entry)| read_entry(entry))
 }
 
-/// The first login for a host in the user's own files, or from the helper programs that they name.
+/// The first login for a host in the user's own set-up, or from the helper programs that it names.
 pub fn of_user(settings: &Settings, host: &str) -> Result<Option<Login>, Error> {
+    let variable = settings.environment.get(CONFIG_VARIABLE).filter(|_| settings.registry_config.is_none());
+    let read = |file: PathBuf| Some((file.display().to_string(), std::fs::read_to_string(file).ok()?));
+    let in_variable = variable.map(|text| (CONFIG_VARIABLE.to_owned(), text.to_owned()));
+    let configs = in_variable.into_iter().chain(config_files(settings).into_iter().filter_map(read));
     let mut problem = None;
-    for file in config_files(settings) {
-        let Ok(text) = std::fs::read_to_string(&file) else { continue };
+    for (place, text) in configs.filter(|(_, text)| !text.trim().is_empty()) {
         match in_users_config(settings, &text, host) {
             Ok(None) => {}
             Ok(login) => return Ok(login),
-            Err(cause) => _ = problem.get_or_insert(format!("`{}`: {cause}", file.display())),
+            Err(cause) => _ = problem.get_or_insert(format!("`{place}`: {cause}")),
         }
     }
     problem.map_or(Ok(None), |problem| Err(Error::new(ErrorKind::Refused, "", problem)))
@@ -56,11 +63,16 @@ fn config_files(settings: &Settings) -> Vec<PathBuf> {
 
 fn in_users_config(settings: &Settings, text: &str, host: &str) -> Result<Option<Login>, String> {
     let config = json::parse(text).map_err(|_| "it is not valid JSON")?;
-    let entry_in =
-        |section| config[section].entries().iter().find(|(key, _)| split_key(key).0 == host).map(|(_, entry)| entry);
+    let server = if host == DOCKER_HUB { DOCKER_HUB_KEY } else { host };
+    let entry_in = |section: &str| {
+        let is_for_host = |(key, _): &&(Str, Value)| split_key(key).0 == host;
+        config[section]
+            .get(server)
+            .or_else(|| config[section].entries().iter().find(is_for_host).map(|(_, entry)| entry))
+    };
     let helper = entry_in("credHelpers").unwrap_or(&config["credsStore"]).text();
     if !helper.is_empty()
-        && let Some(login) = ask_helper(settings, helper, if host == DOCKER_HUB { DOCKER_HUB_KEY } else { host })?
+        && let Some(login) = ask_helper(settings, helper, server)?
     {
         return Ok(Some(login));
     }
@@ -109,6 +121,8 @@ fn read_entry(entry: &Value) -> Result<Option<Login>, &'static str> {
         return Ok(Some(Login::RefreshToken(token.into())));
     }
     let decoded = |auth: &str| {
+        // Go's decoder passes over line breaks, which the `base64` program puts in.
+        let auth = auth.replace(['\r', '\n'], "");
         let pair = String::from_utf8(BASE64_STANDARD_NO_PAD.decode(auth.trim_end_matches('=')).ok()?).ok()?;
         pair.split_once(':').map(|(username, password)| Credentials::basic(username, password))
     };
@@ -132,7 +146,8 @@ mod tests {
         let config = format!(r#"{{"auths": {{{}}}}}"#, entries.join(",")).into();
         for (host, repository, key) in [
             (DOCKER_HUB, "library/app", Some(keys[0])),
-            ("a.example", "teams/app", Some(keys[1])),
+            ("a.example", "other/app", Some(keys[1])),
+            ("a.example", "teams/app", Some(keys[2])),
             ("a.example", "team/app", Some(keys[2])),
             ("eu.b.example", "app", Some(keys[3])),
             ("c.example:5000", "app", Some(keys[4])),

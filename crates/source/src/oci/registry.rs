@@ -204,9 +204,12 @@ impl<'f> Repository<'f> {
         }
         let used = lock(&self.known.authorization).clone();
         let reply = call.clone().authorized(used.clone()).send(self.fetcher, &self.access)?;
-        // A server that we were redirected to has no claim on the registry's credentials.
-        let is_challenged = reply.status == 401 && http::is_same_server(&home, &reply.url);
-        let Some(challenge) = Challenge::of(&reply).filter(|_| is_challenged) else { return Ok(reply) };
+        let Some(challenge) = Challenge::of(&reply).filter(|_| reply.status == 401) else { return Ok(reply) };
+        // A server that we were redirected to has no claim on the registry's credentials, but may give a token to anyone.
+        if !http::is_same_server(&home, &reply.url) {
+            let Ok(token @ Some(_)) = self.answer_as(&challenge, None) else { return Ok(reply) };
+            return Call { url: reply.url, ..call }.authorized(token).send(self.fetcher, &self.access);
+        }
         let mut current = lock(&self.known.authorization);
         if *current == used {
             *current = self.answer(&challenge)?;

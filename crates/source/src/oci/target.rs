@@ -76,5 +76,5 @@ fn is_local_registry(host: &str) -> bool {
     let name = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
     let is_private =
         name.parse::<std::net::Ipv4Addr>().is_ok_and(|address| address.is_private() || address.is_loopback());
-    is_private || matches!(name, "localhost" | "[::1]") || name.ends_with(".localhost") || name.ends_with(".local")
+    is_private || matches!(name, "localhost" | "[::1]") || name.ends_with(".localhost")
 }

@@ -29,7 +29,9 @@ fn serve(objects: &[(&'static str, &'static str)]) -> (Server, Objects) {
                 content.len()
             )
         });
-        Response::ok(format!("<ListBucketResult>{entry}</ListBucketResult>"))
+        Response::ok(format!(
+            r#"<ListBucketResult xmlns="http://s3.amazonaws.com/doc/2006-03-01/">{entry}</ListBucketResult>"#
+        ))
     });
     (server, objects)
 }
@@ -95,8 +97,11 @@ fn key_used(server: &Server, settings: Settings) -> String {
 #[test]
 fn the_users_keys_go_only_to_the_endpoint_that_their_set_up_names() {
     let (home, (server, _)) = (Home::new(), serve(&[]));
-    let tokens =
-        Server::start(|_| Response::ok("<AccessKeyId>by-role</AccessKeyId><SecretAccessKey>s</SecretAccessKey>"));
+    let tokens = Server::start(|_| {
+        Response::ok(
+            "<Credentials><AccessKeyId>by-role</AccessKeyId><SecretAccessKey>s</SecretAccessKey></Credentials>",
+        )
+    });
     home.write(
         ".aws/credentials",
         "[default]\naws_access_key_id = by-file\naws_secret_access_key=s\n[other]\naws_access_key_id = no",
@@ -109,6 +114,7 @@ fn the_users_keys_go_only_to_the_endpoint_that_their_set_up_names() {
     for (variables, expected) in [
         (&[][..], "by-file"),
         (&[("AWS_PROFILE", "ci")], "by-process"),
+        (&[("AWS_DEFAULT_PROFILE", "ci")], "by-process"),
         (&[("AWS_ACCESS_KEY_ID", "by-variable"), ("AWS_SECRET_ACCESS_KEY", "s")], "by-variable"),
         (
             &[
@@ -151,4 +157,47 @@ fn a_metadata_service_is_asked_only_when_that_is_turned_on() {
         assert_eq!(key_used(&server, Settings { cloud_metadata: true, ..settings }), "by-metadata");
         assert_eq!(metadata.take_paths().len(), requests);
     }
+    let turned_off = home.settings_with(&[
+        ("AWS_ENDPOINT_URL", &endpoint),
+        ("AWS_EC2_METADATA_SERVICE_ENDPOINT", &instance),
+        ("AWS_EC2_METADATA_DISABLED", "true"),
+    ]);
+    assert_eq!(key_used(&server, Settings { cloud_metadata: true, ..turned_off }), "");
+}
+
+#[test]
+fn a_profile_may_name_its_endpoints_and_a_web_identity() {
+    let (home, (server, _)) = (Home::new(), serve(&[]));
+    let tokens = Server::start(|_| {
+        Response::ok("<a><AccessKeyId>by-role</AccessKeyId><SecretAccessKey>s</SecretAccessKey></a>")
+    });
+    let (s3, sts, token) = (server.url(""), tokens.url(""), home.write("token", "hunter2"));
+    let keys = "aws_access_key_id = by-file\naws_secret_access_key = s";
+    home.write(
+        ".aws/config",
+        format!(
+            "[profile \"web\"]\nservices = own\nrole_arn = role\nweb_identity_token_file = {}\n\
+             [services own]\ns3 =\n  endpoint_url = {s3}\nsts =\n  endpoint_url = {sts}\n\
+             [profile nested]\nsqs =\n  endpoint_url = {s3}\n{keys}\n\
+             [profile plain]\ns3 =\n  max_queue_size = 1\nendpoint_url = {s3}\n{keys}\n\
+             [bare]\nendpoint_url = {s3}\n{keys}\n",
+            token.display()
+        ),
+    );
+    for (profile, expected) in [("web", "by-role"), ("nested", ""), ("plain", "by-file"), ("bare", "")] {
+        assert_eq!(key_used(&server, home.settings_with(&[("AWS_PROFILE", profile)])), expected, "{profile}");
+    }
+}
+
+#[test]
+fn an_object_that_is_deleted_after_the_listing_is_left_out() {
+    let server = Server::start(|request| match request.path.as_str() {
+        "/b/" => Response::ok(
+            "<ListBucketResult><Contents><Key>gone</Key><Size>1</Size></Contents>\
+             <Contents><Key><![CDATA[kept]]></Key><Size>1</Size></Contents></ListBucketResult>",
+        ),
+        "/b/kept" => Response::ok("1"),
+        _ => Response::status(404),
+    });
+    assert_eq!(paths(&fetch(&bucket(&server.host(), "b", "")).unwrap().files().unwrap()), "kept");
 }

@@ -24,7 +24,8 @@ fn references_take_precedence_as_in_the_controller() {
         ("", GitRef::Branch("master".into())),
         ("branch: b, semver: s", GitRef::Semver("s".into())),
         ("semver: s, tag: t", GitRef::Tag("t".into())),
-        ("tag: t, name: m", GitRef::Name("m".into())),
+        ("tag: t, name: refs/m", GitRef::Name("refs/m".into())),
+        ("name: HEAD", GitRef::Name("HEAD".into())),
         ("name: m, commit: c, branch: b", GitRef::Commit { id: "c".into(), branch: Some("b".into()) }),
     ] {
         let request = read("GitRepository", &format!("url: 'https://a.example/r', ref: {{{fields}}}"), &[]).unwrap();
@@ -57,6 +58,8 @@ fn each_kind_reads_its_own_keys_of_a_secret() {
             &[("bearerToken", "hunter2")],
             Credentials::Bearer("hunter2".into()),
         ),
+        ("GitRepository", "url: 'https://me@a.example'", &pair[1..], basic.clone()),
+        ("GitRepository", "url: 'https://other:hunter2@a.example'", &pair[..1], basic.clone()),
         ("GitRepository", "url: 'ssh://a.example'", &[("identity", "hunter2"), ("known_hosts", "hosts")], ssh),
         ("OCIRepository", "url: 'oci://a.example/r'", &docker, Credentials::DockerConfig("hunter2".into())),
         ("HelmRepository", "url: 'oci://a.example', type: oci", &docker, Credentials::DockerConfig("hunter2".into())),
@@ -103,6 +106,7 @@ fn what_flux_would_reject_is_an_error() {
         ("GitRepository", "url: 'https://a.example', ref: {tag: 1.10}", "`spec.ref.tag` must be a string"),
         ("GitRepository", "url: 'https://a.example', secretRef: {name: s}", "the Secret `s` has no `username`"),
         ("GitRepository", "url: 'ssh://a.example', secretRef: {name: s}", "has no `identity`"),
+        ("GitRepository", "url: 'https://a.example', ref: {name: main}", "must be a full name, and `main` is not"),
         ("HelmRepository", "url: 'oci://a.example'", "needs `type: oci`"),
         ("Bucket", "bucketName: b", "`spec.endpoint` is required"),
     ] {
@@ -133,4 +137,20 @@ fn one_repository_has_many_spellings() {
         "git@ssh.dev.azure.com:v3/org/project/app",
         "https://org@dev.azure.com/org/project/_git/app"
     ));
+}
+
+#[test]
+fn only_a_registry_that_is_known_to_be_near_may_do_without_tls() {
+    for (host, is_near) in [("a.localhost", true), ("10.0.0.1:5000", true), ("a.local", false), ("a.example", false)] {
+        let request = read("OCIRepository", &format!("url: 'oci://{host}/r'"), &[]).unwrap();
+        assert_eq!(request.access.insecure, is_near, "{host}");
+    }
+}
+
+#[test]
+fn a_helm_repository_of_either_type_may_keep_its_authority_with_its_password() {
+    for spec in ["url: 'https://a.example'", "url: 'oci://a.example', type: oci"] {
+        let request = read("HelmRepository", &format!("{spec}, secretRef: {{name: s}}"), &[("caFile", "ca")]).unwrap();
+        assert_eq!(request.access.tls.ca, Some("ca".into()), "{spec}");
+    }
 }

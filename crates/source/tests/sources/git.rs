@@ -30,12 +30,14 @@ fn every_kind_of_reference_leads_to_its_commit() {
         "tag 1.9 HEAD",
         "update-ref refs/pull/7/head HEAD~2",
         "branch 1.1.0 HEAD~2",
+        "branch v1./x HEAD~",
     ] {
         home.git("origin", command);
     }
     for (reference, label, index) in [
         (branch("main"), "main@", 3),
         (branch("1.1.0"), "1.1.0@", 1),
+        (branch("v1./x"), "v1./x@", 2),
         (GitRef::Tag("v1.0.0".into()), "v1.0.0@", 1),
         (GitRef::Semver("1.x".into()), "1.1.0@", 2),
         (GitRef::Name("refs/pull/7/head".into()), "refs/pull/7/head@", 1),
@@ -166,10 +168,13 @@ fn mirrors_and_the_users_rewrites_apply_and_a_hooks_variables_do_not() {
     home.commit("origin", &[("a", "a")]);
     let (server, local) = (Server::start(|_| Response::status(404)), file_url(&home.path("origin")));
     home.write(".gitconfig", format!("[url \"{local}\"]\ninsteadOf = {}", server.url("/rewritten")));
+    let objects = home.path("origin/.git/objects");
     let mirrors = vec![format!("{}={local}", server.url("/mirrored")).parse().unwrap()];
     let sources = Sources::new(Settings {
         mirrors,
-        ..home.settings_with(&[("GIT_OBJECT_DIRECTORY", home.path("origin/.git/objects").to_str().unwrap())])
+        ..home.settings_with(
+            &["GIT_OBJECT_DIRECTORY", "GIT_QUARANTINE_PATH"].map(|name| (name, objects.to_str().unwrap())),
+        )
     });
     for path in ["/mirrored", "/rewritten"] {
         assert_eq!(
@@ -208,4 +213,24 @@ fn a_shallow_checkout_is_deepened_until_it_has_the_merge_base() {
     assert_eq!(["shallow", "whole"].map(|clone| home.git(clone, "rev-parse --is-shallow-repository")), ["false"; 2]);
     let offline = Sources::new(Settings { offline: true, ..home.settings() });
     fails(Checkout::new(&offline, &whole).fetch("origin", "main"), ErrorKind::Offline, "--offline");
+}
+
+#[test]
+fn a_repository_of_sha256_names_is_the_sources_fault() {
+    let home = Home::new();
+    home.git("origin", "init --quiet --initial-branch=main --object-format=sha256");
+    home.git("origin", "commit --quiet --allow-empty --message=m");
+    for version in [0, 2] {
+        home.write(".gitconfig", format!("[protocol]\nversion = {version}"));
+        fails(home.fetch(&request(&home, branch("main"))), ErrorKind::Invalid, "uses SHA-256");
+    }
+}
+
+#[test]
+fn a_program_that_runs_out_of_time_is_asked_to_stop_with_all_that_it_started() {
+    let home = Home::new();
+    home.install("git", r#"(trap 'touch "$HOME/stopped"; exit' TERM; sleep 60 & wait) & wait"#);
+    let sources = Sources::new(Settings { timeout: std::time::Duration::from_millis(100), ..home.settings() });
+    fails(sources.fetch(&request(&home, branch("main"))), ErrorKind::Unreachable, "did not end within");
+    assert!(home.path("stopped").exists());
 }

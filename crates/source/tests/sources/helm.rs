@@ -68,8 +68,6 @@ fn an_index_may_be_laid_out_in_any_way() {
         "apiVersion: v1\nentries:\n  a:\n  - urls: &shared [right.tgz]\n  web:\n  - {name: web, version: 1.0.0, urls: *shared}\n",
         r#"{"apiVersion":"v1","entries":{"web":[{"name":"web","version":"1.0.0","urls":[".\/right.tgz"]}]}}"#,
         "apiVersion: v1\nentries:\n  web:\n  - null\n  - {version: 9.0.0, urls: [nameless.tgz]}\n  - {name: web, version: 1, urls: [right.tgz]}",
-        "apiVersion: v1\nentries:\n  web:\n  - {name: web, version: 1.0.0+a, urls: [old.tgz], created: 2020-01-01T12:00:00+09:00}\n  \
-         - {name: web, version: 1.0.0+b, urls: [right.tgz], created: '2020-01-01T06:00:00Z'}",
     ] {
         let server = serve_index(index);
         fetch(&Request::chart(server.url("/x?key=1"), "web", "*")).unwrap();
@@ -173,4 +171,18 @@ fn credentials_reach_another_host_only_when_passed() {
         (sources.helm_repository("own"), sources.helm_repository("no")),
         (Ok(Some(server.url("/helm/"))), Ok(None))
     );
+}
+
+#[test]
+fn of_equal_versions_flux_takes_the_newest_and_helm_the_first() {
+    let server = serve_index(
+        "apiVersion: v1\nentries:\n  web:\n  - {name: web, version: 1.0.0+a, urls: [a.tgz], created: 2020-01-01T12:00:00+09:00}\n  \
+         - {name: web, version: 1.0.0+b, urls: [b.tgz], created: '2020-01-01T06:00:00Z'}",
+    );
+    for (dialect, expected) in [(Dialect::Flux, "1.0.0+b"), (Dialect::Helm, "1.0.0+a")] {
+        let mut request = web(&server, "*");
+        let Target::Chart(chart) = &mut request.target else { unreachable!() };
+        chart.dialect = dialect;
+        assert_eq!(fetch(&request).unwrap().flux_revision(), expected);
+    }
 }

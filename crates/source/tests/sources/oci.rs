@@ -189,12 +189,43 @@ fn one_token_serves_a_repository_and_does_not_follow_a_blob_elsewhere() {
 }
 
 #[test]
-fn a_server_that_a_registry_redirects_to_cannot_ask_for_its_password() {
-    let (other, tokens) = with_token_service(registry_with("1"), false);
-    let location = other.url("/v2/app/manifests/1");
-    let server = Server::start(move |_| Response::redirect(&location));
-    fails(fetch(&with_password(artifact(&server.host(), "app", tag("1")), "hunter2")), ErrorKind::Refused, "401");
-    assert!(tokens.take_paths().is_empty());
+fn a_server_that_a_registry_redirects_to_is_asked_without_its_password() {
+    for is_public in [false, true] {
+        let (other, tokens) = with_token_service(registry_with("1"), is_public);
+        let root = other.url("");
+        let server = Server::start(move |request| Response::redirect(format!("{root}{}", request.path)));
+        let fetched = fetch(&with_password(artifact(&server.host(), "app", tag("1")), "hunter2"));
+        if is_public {
+            assert_eq!(fetched.unwrap().bytes(), "1");
+        } else {
+            fails(fetched, ErrorKind::Refused, "401");
+        }
+        let asked = [tokens.take_requests(), server.take_requests()].concat();
+        assert!(asked.iter().all(|request| request.header("authorization").is_empty()));
+    }
+}
+
+#[test]
+fn a_token_is_asked_for_the_scope_that_the_challenge_names() {
+    let tokens = Server::start(|request| {
+        Response::ok(format!(r#"{{"token":"{}"}}"#, request.parameter("scope").unwrap_or_default()))
+    });
+    let challenge = format!(r#"Bearer realm="{}",scope="repository:upstream/app:pull""#, tokens.url("/token"));
+    let registry = registry_with("1");
+    let server = Server::start(move |request| match request.header("authorization") {
+        "Bearer repository:upstream/app:pull" => registry.answer(request),
+        _ => Response::status(401).header("www-authenticate", &challenge),
+    });
+    assert_eq!(fetch(&artifact(&server.host(), "app", tag("1"))).unwrap().bytes(), "1");
+}
+
+#[test]
+fn dockers_variable_comes_before_its_file() {
+    let (home, (server, _tokens)) = (Home::new(), with_token_service(registry_with("1"), false));
+    let config = |auth: &str| format!(r#"{{"auths":{{"{}":{{"auth":"{auth}"}}}}}}"#, server.host());
+    home.write(".docker/config.json", config("bWU6b2xk"));
+    let sources = Sources::new(home.settings_with(&[("DOCKER_AUTH_CONFIG", &config(&BASIC[6..]))]));
+    assert_eq!(sources.fetch(&artifact(&server.host(), "app", tag("1"))).unwrap().bytes(), "1");
 }
 
 #[test]
@@ -205,6 +236,12 @@ fn the_users_logins_are_found_where_docker_and_helm_keep_them() {
         (".docker/config.json", format!(r#"{{"auths":{{"https://{host}":{{"auth":"{}"}}}}}}"#, &BASIC[6..])),
         (".docker/config.json", format!(r#"{{"auths":{{"{host}":{{"identitytoken":"hunter4"}}}}}}"#)),
         (".docker/config.json", format!(r#"{{"credsStore":"absent","credHelpers":{{"{host}":"test"}}}}"#)),
+        (
+            ".docker/config.json",
+            format!(
+                r#"{{"auths":{{"https://{host}":{{"auth":"bWU6b2xk"}},"{host}":{{"auth":"bWU6aHVu\ndGVyMg=="}}}}}}"#
+            ),
+        ),
         ("helm/registry/config.json", r#"{"credsStore":"test"}"#.into()),
     ] {
         let home = Home::new();
