@@ -92,6 +92,7 @@ fn a_release_is_reproducible_and_is_read_back_by_upload() {
         assert_eq!(scene.ok("release publish lib-base"), expected);
     }
     assert_eq!(scene.json("release get --space lib-base 1")["Digest"], digest);
+    assert_eq!(scene.json("release get lib-base/1")["Digest"], digest);
     let read = scene.json(&format!("variant upload --component copy --client-pull {url}"));
     assert_eq!(read["SourceDigest"], digest);
     assert_eq!(rows(&read["Units"], &["Slug"]), ["shelf", "shelf-service"]);

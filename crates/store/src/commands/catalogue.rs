@@ -99,9 +99,9 @@ impl Command for Get {
             session.view(&entity)
         }
         let space = if self.entity_type.is_in_a_space() { session.space_id(&self.space)? } else { String::new() };
-        let release =
-            (self.entity_type == EntityType::Release).then(|| session.release(&space, &self.reference)).transpose()?;
-        let reference = release.as_ref().map_or(&self.reference, |release| &release.id);
-        for_type!(self.entity_type, view(session, &space, reference))
+        let (prefix, name) = self.reference.split_at(self.reference.find('/').map_or(0, |slash| slash + 1));
+        let number = name.parse().ok().filter(|_| self.entity_type == EntityType::Release);
+        let reference = number.map_or(self.reference.clone(), |it| format!("{prefix}{}", super::releases::slug_of(it)));
+        for_type!(self.entity_type, view(session, &space, &reference))
     }
 }
