@@ -1,11 +1,9 @@
 //! What the commands that render a tazuna.yaml share.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use annotate_snippets::Level;
 use anyhow::{Context, anyhow};
-use forelook_diff::terminal_safe;
 use forelook_object::State;
 use forelook_project::{Capabilities, GivenVar, Options, Rendering};
 use forelook_render::{Purpose, Warning};
@@ -145,6 +143,6 @@ pub fn print_assumptions(rendering: &Rendering) {
     let assumed =
         (!rendering.assumptions.is_empty()).then(|| format!("Assumed: {}.", rendering.assumptions.join("; ")));
     for line in resolved.chain(assumed) {
-        _ = writeln!(std::io::stderr(), "{}", terminal_safe(&line));
+        crate::output::say(&line);
     }
 }

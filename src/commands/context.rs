@@ -8,9 +8,9 @@ use forelook_store::ErrorKind;
 use forelook_store::commands::WhoAmI;
 use serde_json::json;
 
+use crate::output::say;
 use crate::store::contexts::{Context, Contexts, LOCAL};
 use crate::store::print::Format;
-use crate::store::say;
 use crate::{input, output};
 
 #[derive(clap::Subcommand)]

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use anyhow::Context;
 use forelook_server::{Server, Settings, Tls};
 
-use crate::store::{location, say};
+use crate::output::say;
+use crate::store::location;
 use crate::{input, output};
 
 #[derive(clap::Args)]

@@ -9,7 +9,7 @@ use forelook_store::commands::{MAX_PAGE, Page};
 use forelook_store::{Access, Location, Store};
 use serde_json::Value;
 
-use super::say;
+use crate::output::say;
 
 pub struct Chosen {
     backend: Backend,

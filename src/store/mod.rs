@@ -6,12 +6,10 @@ pub mod flags;
 pub mod print;
 
 use std::ffi::OsString;
-use std::io::Write;
 
 use anyhow::{Context, ensure};
 pub use chosen::Chosen;
 use etcetera::BaseStrategy;
-use forelook_diff::terminal_safe;
 use forelook_store::Location;
 use forelook_store::commands::shell_word;
 
@@ -54,11 +52,6 @@ impl LeadingOptions {
         let Self { store, context, debug } = self;
         StoreOptions { store: store.or(own.store), context: context.or(own.context), debug: debug || own.debug }
     }
-}
-
-/// A line on standard error, for what is no result.
-pub fn say(line: &str) {
-    _ = writeln!(std::io::stderr(), "{}", terminal_safe(line));
 }
 
 /// The store that `named` names, or else the user's own.

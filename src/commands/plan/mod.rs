@@ -4,7 +4,6 @@ mod files;
 mod repository;
 mod space;
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -13,7 +12,7 @@ use std::time::Duration;
 use anyhow::ensure;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use forelook_cluster::{Client, Connection};
-use forelook_diff::{ConsequenceKind, Options, terminal_safe};
+use forelook_diff::{ConsequenceKind, Options};
 use forelook_plan::{Input, Planner};
 use forelook_project::Capabilities;
 
@@ -126,7 +125,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 impl Args {
     fn say(&self, line: &str) {
         if self.flux.log_level >= LogLevel::Info {
-            _ = writeln!(std::io::stderr(), "{}", terminal_safe(line));
+            crate::output::say(line);
         }
     }
 

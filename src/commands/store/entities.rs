@@ -30,14 +30,14 @@ impl Scope for InStore {
 
 #[derive(clap::Subcommand)]
 pub enum Reads<S: Scope = InSpace> {
-    /// List them
+    /// List the entities of this type
     List {
         #[command(flatten)]
         scope: S,
         #[command(flatten)]
         filter: Where,
     },
-    /// Show one
+    /// Show an entity of this type
     Get {
         /// Its slug or ID
         #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
@@ -118,7 +118,7 @@ pub trait TypeFlags: clap::Args {
 pub enum Entities<F: TypeFlags> {
     #[command(flatten)]
     Read(Reads<F::Scope>),
-    /// Make one
+    /// Make an entity of this type
     Create {
         #[command(flatten)]
         args: SaveArgs<F>,
@@ -126,7 +126,7 @@ pub enum Entities<F: TypeFlags> {
         #[arg(long)]
         allow_exists: bool,
     },
-    /// Change one; what is not named stays
+    /// Change an entity of this type; what is not named stays
     Update {
         #[command(flatten)]
         args: SaveArgs<F>,
@@ -291,7 +291,7 @@ impl TypeFlags for LinkFlags {
 pub enum LinkCommand {
     #[command(flatten)]
     Common(Box<Entities<LinkFlags>>),
-    /// Remove one; the values that it filled in stay
+    /// Remove a Link; the values that it filled in stay
     Delete {
         /// Its slug, space/slug or ID
         #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]

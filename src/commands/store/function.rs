@@ -4,8 +4,8 @@ use forelook_bundle::functions::USAGE;
 use forelook_store::commands::{Action, RunFunction};
 
 use super::Setting;
+use crate::output::say;
 use crate::store::flags::{EditFlags, Units};
-use crate::store::say;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

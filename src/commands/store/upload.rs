@@ -9,10 +9,11 @@ use forelook_store::WriteOptions;
 use forelook_store::commands::{Action, Emptying, LinkReport, Upload, UploadReport, shell_word};
 
 use super::{Setting, inputs};
+use crate::output::say;
 use crate::source_options::SourceOptions;
+use crate::store::Chosen;
 use crate::store::flags::{SpaceLabels, WriteFlags, pairs};
 use crate::store::print::{conflict_advice, heading_lines, unit_lines};
-use crate::store::{Chosen, say};
 
 #[derive(clap::Args)]
 pub struct Args {
