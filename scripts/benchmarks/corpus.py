@@ -56,6 +56,11 @@ def suites(bench: Bench) -> Iterator[str]:
     )
     bench.expect(is_met=ours < MAX_START_UP_SECONDS, target="start-up")
     yield from ("", f"`forelook --version` takes {duration(ours)}, and `helm version` {duration(helm)}.")
+    with tempfile.TemporaryDirectory() as scratch:
+        jobs = ("completions bash", "manual pages")
+        bench.timed += jobs
+        costs = [min(run([bench.binary, *job.split()], Path(scratch)).cpu for _ in range(bench.runs)) for job in jobs]
+    yield f"`completions` takes {duration(costs[0])}, and `manual` {duration(costs[1])}."
 
 
 @contextmanager

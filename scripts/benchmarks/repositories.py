@@ -138,6 +138,20 @@ def large_config_map(site: Site, megabytes: int) -> list[Job]:
     return [*kustomize("app"), *cached("build", "diff", "diff -o html"), upload]
 
 
+def reloaded_workloads(site: Site, apps: int) -> list[Job]:
+    """Every ConfigMap changes, and so restarts the Deployment that names it to Reloader."""
+
+    def manifests(word: str) -> str:
+        watcher = "---\napiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: app-{n}\n  namespace: apps\n"
+        watcher += "  annotations: {{configmap.reloader.stakater.com/reload: map-{n}}}\n---\n"
+        return "".join(watcher.format(n=n) + config_map(f"map-{n}", word) for n in range(apps))
+
+    site.write({"cluster/app.yaml": kustomization("app", "app"), "app/all.yaml": manifests("old")})
+    commit(site)
+    site.write({"app/all.yaml": manifests("new")})
+    return cached("diff")
+
+
 def long_history(site: Site, commits: int) -> list[Job]:
     """Half of the commits lie before the branch left `main`, and half are on `main` since."""
     site.write({"cluster/app.yaml": kustomization("app", "app"), "app/map.yaml": config_map("app")})
@@ -158,6 +172,7 @@ SHAPES = (
     Shape(f"{{}} clusters of {APPS_PER_CLUSTER} such apps, one with a new image", 200, many_clusters),
     Shape(f"{{}} Kustomizations of {FILES_PER_APP} files, one of which changes", 100, many_files),
     Shape(f"{{}} Kustomizations that each depend on {DEPENDENCIES} others", 500, dense_dependencies),
-    Shape("A ConfigMap of {} MB", 2, large_config_map),
+    Shape("A ConfigMap of {} MB", 20, large_config_map),
+    Shape("{} workloads that restart for a ConfigMap of their own", 500, reloaded_workloads),
     Shape("A history of {} commits", 10_000, long_history),
 )

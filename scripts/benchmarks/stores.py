@@ -89,7 +89,7 @@ def many_units(site: Site, units: int) -> list[Job]:
             *(f"{entity} create {name}2" for entity, name in names.items() if entity != "link"),
             f"link create shop-base/new {UNIT} app-3",
             "link delete shop-base/own",
-            "release get shop-base/release-1",
+            "release get shop-base/1",
             "invocation get shop-base/flags-render",
             *("token create new", "token revoke own", "token whoami"),
             *("context add new http://127.0.0.1:7480 --token flk_unused", "context use own", "context remove own"),
