@@ -26,7 +26,8 @@ pub fn sources(rendering: &Rendering, renderer: &Renderer) -> Vec<(ObjectId, Opt
     let world = &rendering.world;
     let mut statuses: BTreeMap<&ObjectId, SourceStatus> = BTreeMap::new();
     for step in world.steps.values().filter(|step| step.run.is_some()) {
-        let mut used: Vec<_> = step.lookups.asked.iter().filter(|id| id.group == SOURCE).collect();
+        let mut used: Vec<_> =
+            step.lookups.asked.iter().filter(|id| id.group == SOURCE && !id.name.is_empty()).collect();
         used.dedup();
         let requests = step.work.task.iter().flat_map(|task| task.requests()).filter(|_| step.has_failed());
         let error = requests.filter_map(|request| renderer.sources.fetch(&request).err()).next();

@@ -6,10 +6,12 @@ use foldhash::HashMap;
 use forelook_golang::semver::{Constraint, Version};
 use forelook_helm::{Chart, Dependency, values};
 use forelook_object::{Failure, ObjectId, Origin};
+use forelook_source::flux::FluxKind;
 use forelook_source::{Fetched, Request};
 use forelook_tree::{Files, Kind, Recorder, path};
 use forelook_yaml::{Dialect, Map, Str, Value};
 
+use super::chart_repositories::ChartRepositories;
 use super::kinds;
 use super::source::{self, Remote, Source};
 use crate::failure;
@@ -27,6 +29,7 @@ pub(crate) struct ChartPlan {
     values_files: Vec<Str>,
     ignores_missing_values_files: bool,
     suffix: Suffix,
+    repositories: ChartRepositories,
 }
 
 /// What is added to the chart's version.
@@ -83,7 +86,14 @@ pub fn helm_failure(error: forelook_helm::Error) -> Failure {
 
 impl ChartPlan {
     fn new(source: Source, path: Option<String>) -> Self {
-        Self { source, path, values_files: Vec::new(), ignores_missing_values_files: false, suffix: Suffix::None }
+        Self {
+            source,
+            path,
+            values_files: Vec::new(),
+            ignores_missing_values_files: false,
+            suffix: Suffix::None,
+            repositories: ChartRepositories::default(),
+        }
     }
 
     pub fn of_release(id: &ObjectId, spec: &Value, inputs: &mut Inputs) -> Result<Self, Failure> {
@@ -130,9 +140,11 @@ impl ChartPlan {
                 })?;
                 Self::new(Source::of(source::Origin::Remote(Box::new(remote))), None)
             }
-            ("GitRepository" | "Bucket", _) => {
+            (kind, _) if FluxKind::named(kind).is_some_and(|kind| kind.has_chart_paths) => {
                 let suffix = if spec["reconcileStrategy"].text() == "Revision" { Suffix::Commit } else { Suffix::None };
-                Self { suffix, ..Self::new(Source::plan(&id, &path, inputs)?, Some(path)) }
+                let source = Source::plan(&id, &path, inputs)?;
+                let repositories = ChartRepositories::plan(&source, &path, &id.namespace, inputs);
+                Self { suffix, repositories, ..Self::new(source, Some(path)) }
             }
             (kind, _) => {
                 return Err(failure(format!(
@@ -165,8 +177,8 @@ impl ChartPlan {
             None => (self.load_local(context)?, self.source.remote().map(|remote| remote.fetch(context)).transpose()?),
         };
         for dependency in chart.clone().missing_dependencies().filter(|_| self.path.is_some()) {
-            let request = dependency_request(&chart, dependency);
-            chart = chart.with_subchart(context.renderer.charts.unpack(&*Remote::new(request).fetch(context)?)?);
+            let remote = self.repositories.remote(dependency_request(&chart, dependency))?;
+            chart = chart.with_subchart(context.renderer.charts.unpack(&*remote.fetch(context)?)?);
         }
         self.with_suffix(chart, fetched.as_deref())
     }

@@ -75,7 +75,7 @@ pub fn release_name(id: &ObjectId, spec: &Value) -> String {
     if name.len() <= MAX_RELEASE_NAME_LENGTH {
         return name;
     }
-    let digits: String = Sha256::digest(&name).iter().take(6).map(|byte| format!("{byte:02x}")).collect();
+    let digits = hex::encode(&Sha256::digest(&name)[..6]);
     format!("{}-{digits}", &name[..name.floor_char_boundary(40)])
 }
 

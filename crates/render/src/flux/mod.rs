@@ -4,6 +4,7 @@
 //! depends only on that task and on the files that it reads.
 
 pub(crate) mod chart;
+mod chart_repositories;
 pub(crate) mod dependencies;
 pub(crate) mod entry;
 mod generators;

@@ -166,6 +166,6 @@ fn add_checksums(value: &mut Value, siblings: &[Value], inputs: &mut Inputs) {
         let entries = sibling.or_else(|| Some(inputs.data(&id, Need::Optional)?.entries)).unwrap_or_default();
         hasher.update(forelook_yaml::to_yaml(&entries.into()));
     }
-    let digits: String = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+    let digits = hex::encode(hasher.finalize());
     map.insert("fluxcd.controlplane.io/checksum", format!("sha256:{digits}"));
 }

@@ -165,6 +165,26 @@ fn a_chart_in_git_gets_its_remote_dependency_at_the_locked_version() {
 }
 
 #[test]
+fn a_remote_dependency_uses_the_credentials_of_the_helm_repository_beside_the_source() {
+    let (registry, ..) = published("1.0.0");
+    let server = Server::start(move |request| match request.header("authorization") {
+        "Basic bWU6aHVudGVyMg==" => registry.answer(request),
+        _ => Response::status(401),
+    });
+    let dependencies = format!("dependencies: [{{name: echo, version: 1.x, repository: '{}'}}]", server.url("/helm/"));
+    let repo = |namespace: &str| {
+        let spec = format!("url: '{}', secretRef: {{name: login}}", server.url("/helm"));
+        Repo::new([release("shop/till", ""), kustomization("later", "later", "")])
+            .file("later/charts.yaml", source("HelmRepository", &format!("{namespace}/charts"), &spec))
+            .file("later/login.yaml", secret(&format!("{namespace}/login"), "username: me, password: hunter2"))
+            .chart("")
+            .file("charts/app/Chart.yaml", format!("apiVersion: v2\nname: app\nversion: 1.0.0\n{dependencies}"))
+    };
+    assert_eq!(version(&repo("flux-system").render(), "shop/till"), "1.0.0");
+    assert_mentions(&repo("shop").attempt().failure("till").message, &["401"]);
+}
+
+#[test]
 fn a_source_that_fails_takes_only_its_own_consumers_with_it() {
     let (_, server, chart) = published("1.0.0");
     let outcome = Repo::new([
