@@ -41,8 +41,10 @@ enum Then {
 const TAB: Then = Refused("tab");
 
 /// A file, the commands that read it, and what comes of each of [`FORMS`].
+type Row<'a> = (&'a str, &'a [&'a [&'a str]], [Then; 6]);
+
 #[rustfmt::skip]
-const MATRIX: &[(&str, &[&[&str]], [Then; 6])] = &[
+const MATRIX: &[Row] = &[
     ("my chart/Chart.yaml", &[TEMPLATE, BUILD], [Same, Same, Same, Same, Same, TAB]),
     ("my chart/values.yaml", &[TEMPLATE, BUILD], [Same, Same, Refused("UTF-16"), Same, Same, TAB]),
     ("my chart/values.schema.json", &[TEMPLATE, BUILD], [Same, Same, Refused("invalid JSON"), Same, Same, Same]),
