@@ -1,7 +1,7 @@
 //! Which item of an old list became which item of a new one.
 
 use std::collections::BTreeSet;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 use std::ops::Range;
 
 use foldhash::HashMap;

@@ -1,7 +1,5 @@
 //! Brings an object to the form that is compared, in which spellings that the cluster cannot tell apart are equal.
 
-use std::fmt::Write;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use forelook_object::{Object, ObjectId, Secrecy};
@@ -98,8 +96,5 @@ pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
 }
 
 pub fn short_digest(bytes: &[u8]) -> String {
-    Sha256::digest(bytes)[..8].iter().fold(String::new(), |mut hex, byte| {
-        _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    hex::encode(&Sha256::digest(bytes)[..8])
 }

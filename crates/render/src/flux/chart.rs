@@ -333,6 +333,10 @@ fn locked_version(chart: &Chart, dependency: &Dependency) -> String {
     let lock = lock
         .and_then(|file| forelook_yaml::parse(&forelook_yaml::decode(&file.content).ok()?, Dialect::Kubernetes).ok())
         .unwrap_or_default();
-    let entry = lock["dependencies"].items().iter().find(|entry| entry["name"].text() == dependency.name);
+    // A chart may be wanted under several aliases and versions. The lock has no aliases, but keeps their order.
+    let namesakes = chart.metadata().declared_dependencies().iter().filter(|other| other.name == dependency.name);
+    let earlier = namesakes.take_while(|other| other.alias != dependency.alias).count();
+    let mut entries = lock["dependencies"].items().iter().filter(|entry| entry["name"].text() == dependency.name);
+    let entry = entries.nth(earlier);
     entry.map_or(dependency.version.clone(), |entry| entry["version"].text().into())
 }

@@ -152,6 +152,28 @@ fn a_chart_may_emit_the_source_of_another_release() {
 }
 
 #[test]
+fn each_alias_of_a_dependency_gets_its_own_locked_version() {
+    let registry = Registry::default();
+    let named = "{apiVersion: v1, kind: ConfigMap, metadata: {name: '{{ .Chart.Name }}'}, data: {version: '{{ .Chart.Version }}'}}";
+    for version in ["1.0.0", "1.1.0", "2.0.0", "2.1.0"] {
+        registry.add_chart("echo", version, chart_archive("echo", version, &[("templates/all.yaml", named)]));
+    }
+    let server = registry.serve();
+    let listed = |entries: [&str; 2]| {
+        let entries =
+            entries.map(|entry| format!("- {{name: echo, repository: '{}', {entry}}}\n", server.url("/helm")));
+        format!("dependencies:\n{}", entries.concat())
+    };
+    let declared = listed(["alias: old, version: 1.x", "alias: new, version: 2.x"]);
+    let outcome = Repo::new([release("shop/till", "")])
+        .chart("")
+        .file("charts/app/Chart.yaml", format!("apiVersion: v2\nname: app\nversion: 1.0.0\n{declared}"))
+        .file("charts/app/Chart.lock", listed(["version: 1.0.0", "version: 2.0.0"]))
+        .render();
+    assert_eq!([version(&outcome, "shop/old"), version(&outcome, "shop/new")], ["1.0.0", "2.0.0"]);
+}
+
+#[test]
 fn a_chart_in_git_gets_its_remote_dependency_at_the_locked_version() {
     let (registry, server, _) = published("1.0.0");
     registry.add_chart("echo", "1.4.0", echo_chart("1.4.0"));
