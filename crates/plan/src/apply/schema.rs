@@ -38,7 +38,7 @@ pub enum Items<'s> {
 impl<'s> Type<'s> {
     /// The kind's type among the `components.schemas` of a served document.
     pub fn served(definitions: &'s Value, api_version: &str, kind: &str) -> Option<Self> {
-        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        let (group, version) = forelook_object::split_api_version(api_version);
         let is_wanted = |it: &Value| ["group", "version", "kind"].map(|key| it[key].text()) == [group, version, kind];
         let (name, definition) = (definitions.entries().iter())
             .find(|(_, definition)| definition["x-kubernetes-group-version-kind"].items().iter().any(is_wanted))?;

@@ -35,7 +35,7 @@ impl Findable {
 
     pub fn answer(&self, request: Lookup, alters_secrets: bool) -> Option<Map> {
         let Lookup { api_version, kind, namespace, name } = request;
-        let group = api_version.split_once('/').map_or("", |(group, _)| group);
+        let group = forelook_object::split_api_version(api_version).0;
         let wanted = ObjectId::new(group, kind, namespace, name);
         // Helm ignores the namespace for a kind that has none.
         let is_wanted = |id: &ObjectId| match id.namespace.is_empty() || schema::is_cluster_scoped(group, kind) {
