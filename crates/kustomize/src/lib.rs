@@ -132,9 +132,15 @@ pub fn transform(objects: Vec<Value>, kustomization: &Value) -> Result<Vec<Value
     })
 }
 
-/// Like [`transform`], for a stream of YAML documents.
-pub fn transform_text(manifest: &str, kustomization: &Value) -> Result<Vec<Value>> {
-    transform_resources(kustomization, |context| manifest::read_inline(manifest, &Site::default(), context))
+/// Like [`transform`], for manifests as they are written.
+pub fn transform_text(manifests: &[impl AsRef<str>], kustomization: &Value) -> Result<Vec<Value>> {
+    transform_resources(kustomization, |context| {
+        let mut resources = Vec::new();
+        for text in manifests {
+            resources.extend(manifest::read_inline(text.as_ref(), &Site::default(), context)?);
+        }
+        Ok(resources)
+    })
 }
 
 /// Whether a patch with this `target` would apply to `object`.

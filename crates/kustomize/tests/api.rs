@@ -53,7 +53,7 @@ fn a_kustomization_can_be_read_changed_and_built() {
 fn only_text_tells_a_patch_about_needless_quotes() {
     let patch = yaml("patches: [{patch: '{apiVersion: v1, kind: Widget, metadata: {name: w}, spec: {a: 1, b: 1}}'}]");
     let object = "{apiVersion: v1, kind: Widget, metadata: {name: w}, spec: {a: 'x', b: '2'}}";
-    assert_eq!(transform_text(object, &patch).unwrap()[0]["spec"], yaml("{a: '1', b: '1'}"));
+    assert_eq!(transform_text(&[object], &patch).unwrap()[0]["spec"], yaml("{a: '1', b: '1'}"));
     assert_eq!(transform(vec![yaml(object)], &patch).unwrap()[0]["spec"], yaml("{a: 1, b: '1'}"));
 }
 

@@ -200,7 +200,8 @@ impl ReleaseTask {
     }
 
     fn post_render(&self, mut rendered: helm::Rendered, context: &Context) -> Result<Vec<Object>, Failure> {
-        if context.renderer.purpose == Purpose::Plan && self.profile.has_helm_4 {
+        let lacks_last_break = context.renderer.purpose == Purpose::Plan && self.profile.has_helm_4;
+        if lacks_last_break {
             rendered.manifests.iter_mut().for_each(read_as_post_rendered);
         }
         let wants_hooks = !kinds::is_true(&self.spec["install"]["disableHooks"]);
@@ -212,11 +213,11 @@ impl ReleaseTask {
             strategy => vec![(rendered.manifests, true), (hooks, strategy == "separate")],
         };
         let mut objects = Vec::new();
-        for (manifests, is_post_rendered) in groups.into_iter().filter(|(manifests, _)| !manifests.is_empty()) {
+        for (mut manifests, is_post_rendered) in groups.into_iter().filter(|(manifests, _)| !manifests.is_empty()) {
             let mut values = Vec::new();
-            for manifest in manifests {
+            for manifest in &mut manifests {
                 let first = values.len();
-                flatten_lists(manifest.object.unwrap_or_default(), &mut |value| {
+                flatten_lists(manifest.object.take().unwrap_or_default(), &mut |value| {
                     values.extend((!value.is_null()).then_some(value))
                 });
                 // A hook may leave its name to the API server.
@@ -225,11 +226,22 @@ impl ReleaseTask {
                     .try_for_each(super::check_identity)
                     .map_err(|problem| failure(format!("{}: {problem}", manifest.template)))?;
             }
-            for renderer in self.spec["postRenderers"].items().iter().filter(|_| is_post_rendered) {
+            for (place, renderer) in self.spec["postRenderers"].items().iter().filter(|_| is_post_rendered).enumerate()
+            {
                 let mut fields = Map::new();
                 kustomization_file::merge_patches_and_images(&mut fields, &renderer["kustomize"]);
-                values = forelook_kustomize::transform(values, &fields.into())
-                    .map_err(|error| failure(format!("a post-renderer fails: {}", error.message())))?;
+                let text = |manifest: &Manifest| {
+                    let needs_break = !lacks_last_break && !manifest.text.ends_with(b"\n");
+                    String::from_utf8_lossy(&manifest.text).into_owned() + if needs_break { "\n" } else { "" }
+                };
+                // A patch keeps the quotes of what it replaces, and only the first sees those of the chart.
+                let patched = match place {
+                    0 => {
+                        forelook_kustomize::transform_text(&Vec::from_iter(manifests.iter().map(text)), &fields.into())
+                    }
+                    _ => forelook_kustomize::transform(values, &fields.into()),
+                };
+                values = patched.map_err(|error| failure(format!("a post-renderer fails: {}", error.message())))?;
             }
             objects.extend(values.into_iter().map(|mut value| {
                 if is_post_rendered {

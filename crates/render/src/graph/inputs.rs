@@ -245,6 +245,10 @@ pub fn entries(object: &Value) -> Map {
         let decoded = is_secret.then(|| BASE64_STANDARD.decode(value.text().replace(['\n', '\r'], "")));
         let value = match decoded {
             None => text(value),
+            // Values that were saved as UTF-16 reach Flux's YAML reader as they are, and it takes them.
+            Some(Ok(bytes)) if str::from_utf8(&bytes).is_err() => {
+                forelook_yaml::decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes)).as_ref().into()
+            }
             Some(Ok(bytes)) => String::from_utf8_lossy(&bytes).as_ref().into(),
             Some(Err(_)) => placeholder(key).into(),
         };

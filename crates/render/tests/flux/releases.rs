@@ -171,6 +171,24 @@ fn hooks_and_crds_follow_the_install_options_and_tests_are_left_out() {
 }
 
 #[test]
+fn a_post_renderers_patch_keeps_the_quotes_of_the_chart() {
+    let patch = "{apiVersion: v1, kind: ConfigMap, metadata: {name: plain}, data: {quoted: 5, bare: 5}}";
+    let template = "{apiVersion: v1, kind: ConfigMap, metadata: {name: plain}, data: {quoted: 'abc', bare: abc}}";
+    let outcome =
+        till(&format!("postRenderers: [{{kustomize: {{patches: [{{patch: '{patch}'}}]}}}}]"), template).render();
+    assert_eq!(outcome.data("shop/plain"), &yaml("{quoted: '5', bare: 5}"));
+}
+
+#[test]
+fn a_secret_may_hold_values_in_utf_16() {
+    // `a: 1` after a byte-order mark.
+    let saved = manifest("v1", "Secret", "shop/saved", "data: {values.yaml: //5hADoAIAAxAA==}");
+    let outcome =
+        Repo::new([saved, release("shop/till", "valuesFrom: [{kind: Secret, name: saved}]")]).chart(ECHO).render();
+    assert_eq!(outcome.values("shop/till"), yaml("a: 1"));
+}
+
+#[test]
 fn a_list_is_flattened_before_it_is_post_rendered() {
     let item = |name| format!("- {{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}, data: {{}}}}\n");
     let patch = "{target: {name: two}, patch: '- {op: add, path: /data/seen, value: patched}'}";
