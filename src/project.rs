@@ -10,7 +10,7 @@ use forelook_render::{Purpose, Warning};
 use forelook_tree::git::Repository;
 use forelook_tree::{Files, path};
 
-use crate::flux::problems::{self, place};
+use crate::flux::problems;
 use crate::source_options::SourceOptions;
 
 pub const HEADING: &str = "Project (tazuna.yaml)";
@@ -120,7 +120,7 @@ pub fn print_failures(rendering: &Rendering) -> bool {
         let mut diagnostic = problems::diagnostic(producer.id.to_string(), failure);
         let file = failure.origin.as_ref().map(|origin| &origin.file);
         let declared = producer.declaration.origin.as_ref().filter(|origin| Some(&origin.file) != file);
-        diagnostic.notes.extend(declared.map(|origin| format!("declared at {}", place(origin))));
+        diagnostic.notes.extend(declared.map(|origin| format!("declared at {origin}")));
         diagnostic.print(Level::ERROR);
         has_failed = true;
     }
@@ -134,7 +134,7 @@ pub fn print_warnings(rendering: &Rendering) {
 }
 
 pub fn with_place(warning: &Warning) -> String {
-    let origin = warning.origin.as_ref().map(|origin| format!(" ({})", place(origin))).unwrap_or_default();
+    let origin = warning.origin.as_ref().map(|origin| format!(" ({origin})")).unwrap_or_default();
     format!("{}{origin}", warning.message)
 }
 

@@ -109,7 +109,7 @@ fn row(producer: &Producer, rendering: &Rendering) -> Value {
         row.insert("releaseName", kinds::release_name(id, spec));
     } else {
         row.insert("path", spec["path"].text());
-        ["prune", "wait"].into_iter().for_each(|field| row.insert(field, kinds::is_true(&spec[field])));
+        ["prune", "wait"].into_iter().for_each(|field| row.insert(field, spec[field].is_true()));
     }
     row.insert(
         "sourceRef",
@@ -121,7 +121,7 @@ fn row(producer: &Producer, rendering: &Rendering) -> Value {
     );
     for field in ["suspend", "targetNamespace"]
         .into_iter()
-        .filter(|field| kinds::is_true(&spec[field]) || !spec[field].text().is_empty())
+        .filter(|field| spec[field].is_true() || !spec[field].text().is_empty())
     {
         row.insert(field, spec[field].clone());
     }

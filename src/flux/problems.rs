@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use annotate_snippets::Level;
 use forelook_diff::{Context, ProducerFilter, Resolved, terminal_safe};
-use forelook_object::{Failure, ObjectId, Origin, Producer, State};
+use forelook_object::{Failure, ObjectId, Producer, State};
 use forelook_render::Warning;
 
 use super::options::LogLevel;
@@ -54,7 +54,7 @@ pub fn print_failures(
             let mut diagnostic = diagnostic(format!("{}{}", project.prefix(cluster), producer.id), failure);
             let declared =
                 producer.declaration.origin.as_ref().filter(|origin| Some(*origin) != failure.origin.as_ref());
-            diagnostic.notes.extend(declared.map(|origin| format!("declared at {}", place(origin))));
+            diagnostic.notes.extend(declared.map(|origin| format!("declared at {origin}")));
             diagnostic.notes.extend((!blocked.is_empty()).then(|| format!("it blocks {}", some_of(blocked))));
             diagnostic.notes.extend(
                 failure.is_excused.then(|| "it is left out, since its credentials exist only in the cluster".into()),
@@ -84,10 +84,6 @@ pub fn diagnostic(subject: String, failure: &Failure) -> Diagnostic {
     }
 }
 
-pub fn place(origin: &Origin) -> String {
-    origin.line.map_or(origin.file.to_string(), |line| format!("{}:{line}", origin.file))
-}
-
 pub fn some_of(names: &[impl ToString]) -> String {
     let shown = names.iter().take(MAX_NAMES_SHOWN).map(ToString::to_string).collect::<Vec<_>>().join(", ");
     if names.len() > MAX_NAMES_SHOWN { format!("{shown} and {} more", names.len() - MAX_NAMES_SHOWN) } else { shown }
@@ -110,7 +106,7 @@ pub fn warnings(
     }
     let line = |(warning, names): (&Warning, BTreeSet<&str>)| {
         let subject = warning.subject.as_ref().map(|id| format!("{id}: ")).unwrap_or_default();
-        let origin = warning.origin.as_ref().map(|origin| format!(" ({})", place(origin))).unwrap_or_default();
+        let origin = warning.origin.as_ref().map(|origin| format!(" ({origin})")).unwrap_or_default();
         (warning.code, format!("{}{subject}{}{origin}", scope(&names, clusters), warning.message))
     };
     found.into_iter().map(line).collect()

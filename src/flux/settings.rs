@@ -21,7 +21,7 @@ pub struct Settings(Value);
 
 pub fn marks_root(files: &Files, directory: &str) -> bool {
     let bytes = files.read(&path::child(directory, FILE));
-    bytes.is_ok_and(|bytes| parse(&bytes).is_ok_and(|settings| kinds::is_true(&settings["root"])))
+    bytes.is_ok_and(|bytes| parse(&bytes).is_ok_and(|settings| settings["root"].is_true()))
 }
 
 fn parse(bytes: &[u8]) -> Result<Value, forelook_yaml::Error> {
@@ -104,7 +104,7 @@ impl Settings {
 
     /// Whether clusters are searched for besides any that are listed.
     pub fn searches(&self) -> bool {
-        kinds::is_true(&self.0["searches"]) || self.listed_paths().is_empty()
+        self.0["searches"].is_true() || self.listed_paths().is_empty()
     }
 
     pub fn listed_paths(&self) -> Vec<String> {
@@ -131,7 +131,7 @@ impl Settings {
         Options {
             kube_version: single("kubeVersion").as_str().map(String::from),
             flux_version: single("fluxVersion").as_str().map(String::from),
-            infers_api_versions: kinds::is_true(single("inferApiVersions")),
+            infers_api_versions: single("inferApiVersions").is_true(),
             api_versions: list("apiVersions").map(|api| api.text().into()).collect(),
             supplied: list("madeElsewhere").map(stand_in).map(|object| (ObjectId::of(&object), object)).collect(),
             ..Options::default()

@@ -108,7 +108,7 @@ impl Discovery {
                     api_version: api_version.into(),
                     kind: kind.into(),
                     plural: plural.into(),
-                    is_namespaced: resource["namespaced"].as_bool() == Some(true),
+                    is_namespaced: resource["namespaced"].is_true(),
                 });
             }
         }

@@ -24,7 +24,7 @@ pub mod sequence;
 pub use align::{content_hash, counterparts};
 pub use compare::normalise::{fold_string_data, settle_scalars};
 pub use compare::{Cluster, Observed, compare};
-pub use fields::{Edit, FieldChange, field_changes};
+pub(crate) use fields::{Edit, FieldChange, field_changes};
 pub use format::{
     AnnotationLevel, Format, PAGE_THEME, Style, github_annotation, is_active, line_origins, terminal_safe, texts_page,
     unified_lines,

@@ -14,6 +14,16 @@ pub struct Origin {
     pub line: Option<usize>,
 }
 
+/// Such as `apps/till/release.yaml:17`.
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}:{line}", self.file),
+            None => f.write_str(&self.file),
+        }
+    }
+}
+
 /// A Kustomization, HelmRelease, ResourceSet or FluxInstance, and what came of it.
 #[derive(Debug, Clone)]
 pub struct Producer {

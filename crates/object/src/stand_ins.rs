@@ -3,6 +3,8 @@
 /// Lists the fields of an object that hold a stand-in for a random value.
 pub const ANNOTATION: &str = "forelook/stand-ins";
 
+pub const PLACEHOLDER_START: &str = "..PLACEHOLDER_";
+
 /// What is left of a placeholder even after `${NAME//./-}`.
 pub const PLACEHOLDER_WORD: &str = "PLACEHOLDER_";
 

@@ -1,10 +1,8 @@
 //! Rendered manifests, as a producer of their own.
 
-use forelook_object::{FieldPattern, Object, ObjectId, Origin, Producer, State, flatten_lists};
+use forelook_object::{FieldPattern, Object, ObjectId, Origin, Producer, State, flatten_lists, stand_ins};
 use forelook_render::replace_ciphertexts;
 use forelook_yaml::{Dialect, Value};
-
-const STAND_INS: &str = "forelook/stand-ins";
 
 /// The objects in `text`, under the name of its file. An error names the line.
 pub fn read_manifests(file: &str, text: &str) -> Result<Producer, String> {
@@ -63,8 +61,8 @@ fn parse(text: &str) -> Result<Vec<forelook_yaml::Document>, forelook_yaml::Erro
 
 /// Removes the annotation by which `forelook build` names stand-ins, and gives the object with nulls in their place.
 fn take_stand_ins(object: &mut Value) -> Option<Value> {
-    let paths = object["metadata"]["annotations"].get(STAND_INS)?.clone();
-    object.get_mut("metadata")?.get_mut("annotations")?.make_map().remove(STAND_INS);
+    let paths = object["metadata"]["annotations"].get(stand_ins::ANNOTATION)?.clone();
+    object.get_mut("metadata")?.get_mut("annotations")?.make_map().remove(stand_ins::ANNOTATION);
     let mut twin = object.clone();
     paths.text().split(',').flat_map(str::parse::<FieldPattern>).for_each(|path| path.remove_from(&mut twin));
     restore_keys(&mut twin, object);

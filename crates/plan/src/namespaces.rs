@@ -11,7 +11,7 @@ use crate::notes::Notes;
 /// Those that Helm creates for a release.
 pub fn made_by_helm<'c>(cases: &[Case<'c>]) -> BTreeSet<&'c str> {
     let specs = cases.iter().map(|case| &case.target.producer.declaration.value["spec"]);
-    let creating = specs.filter(|spec| spec["install"]["createNamespace"].as_bool() == Some(true));
+    let creating = specs.filter(|spec| spec["install"]["createNamespace"].is_true());
     creating.map(|spec| spec["targetNamespace"].text()).collect()
 }
 

@@ -6,7 +6,6 @@ use foldhash::{HashMap, HashSet};
 use forelook_cluster::Client;
 use forelook_diff::{Cluster, ProducerFilter, Warning};
 use forelook_object::{Object, ObjectId, Producer, State};
-use forelook_render::kinds;
 use forelook_yaml::Value;
 use rayon::prelude::*;
 
@@ -153,7 +152,7 @@ impl Planner<'_> {
 fn leave_out_suspended(all: &[Producer], active: &mut Vec<&Producer>, records: &mut Records, notes: &mut Notes) {
     // `flux suspend` sets the field under a manager of its own, so applying the repository does not undo it.
     let is_suspended = |producer: &&Producer| {
-        let is_set = |object: &Value| kinds::is_true(&object["spec"]["suspend"]);
+        let is_set = |object: &Value| object["spec"]["suspend"].is_true();
         let record = records.get(&real_id(producer));
         producer.state == State::Suspended
             || record.and_then(|it| predicted(producer, it)).is_some_and(|it| is_set(&it.before) && is_set(&it.after))

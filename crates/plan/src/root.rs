@@ -47,7 +47,7 @@ impl Roots {
             Synced {
                 id,
                 path: path_of(&object),
-                stands_still: is_pinned || kinds::is_true(&spec["suspend"]),
+                stands_still: is_pinned || spec["suspend"].is_true(),
                 source,
                 url,
                 object,

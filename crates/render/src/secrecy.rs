@@ -1,12 +1,11 @@
 //! Values that are unknown or secret. To learn where a secret went, a step is run again with every secret altered.
 
 use foldhash::HashMap;
-use forelook_object::stand_ins::PLACEHOLDER_WORD;
 pub use forelook_object::stand_ins::placeholders_in;
+use forelook_object::stand_ins::{PLACEHOLDER_START, PLACEHOLDER_WORD};
 use forelook_object::{Failure, Object, ObjectId, Secrecy};
 use forelook_yaml::{Dialect, Str, Value};
 
-const PLACEHOLDER_START: &str = "..PLACEHOLDER_";
 const OTHER_WORD: &str = "another-STAND-IN-of_";
 
 /// What stands for a value that cannot be known here. It is valid YAML wherever a plain string is.
@@ -44,7 +43,7 @@ pub fn altered(secret: &str) -> Str {
 }
 
 /// Like [`altered`], for a secret that is known to be a YAML document.
-pub fn alter_leaves(value: &mut Value) {
+pub(crate) fn alter_leaves(value: &mut Value) {
     match value {
         Value::Str(text) => *text = altered_text(text),
         Value::Int(number) => *number = altered_number(*number),

@@ -37,6 +37,11 @@ impl Value {
         matches!(self, Self::Null)
     }
 
+    /// Whether this is the boolean `true`.
+    pub fn is_true(&self) -> bool {
+        matches!(self, Self::Bool(true))
+    }
+
     pub fn as_bool(&self) -> Option<bool> {
         if let Self::Bool(value) = self { Some(*value) } else { None }
     }

@@ -8,7 +8,6 @@ use forelook_object::Origin;
 use forelook_yaml::{Map, Value, json};
 
 use super::{Row, Status};
-use crate::flux::problems::place;
 use crate::listing::{aligned, one_line};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,7 +45,7 @@ impl Row {
 
     fn reason_lines(&self) -> impl Iterator<Item = String> {
         self.reasons.iter().map(|(reason, origin)| match origin {
-            Some(origin) if self.status == Status::Failed => format!("{reason} ({})", place(origin)),
+            Some(origin) if self.status == Status::Failed => format!("{reason} ({origin})"),
             _ => reason.clone(),
         })
     }

@@ -70,7 +70,7 @@ impl Entry<'_> {
     }
 
     pub fn is_true(&self, key: &str) -> bool {
-        self.fields[key].as_bool() == Some(true)
+        self.fields[key].is_true()
     }
 
     /// The content of the file that `key` names.

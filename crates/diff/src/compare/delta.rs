@@ -1,5 +1,6 @@
 //! One object's change, from the moment that its secrets are masked.
 
+use forelook_object::stand_ins::PLACEHOLDER_START;
 use forelook_object::{Object, ObjectId, Producer, Role};
 use forelook_yaml::{Str, Value};
 
@@ -124,7 +125,7 @@ fn differing_fields(id: &ObjectId, old: &Value, new: &Value) -> Vec<FieldChange>
 fn malformed_keys((secret, masked): (&Object, &Masked)) -> Vec<Str> {
     let is_malformed = |value: &Value| match value {
         // An unresolved variable may well be valid in the cluster.
-        Value::Str(text) => decode_base64(text).is_none() && !text.contains("${") && !text.contains("..PLACEHOLDER_"),
+        Value::Str(text) => decode_base64(text).is_none() && !text.contains("${") && !text.contains(PLACEHOLDER_START),
         other => !other.is_null(),
     };
     let is_secret = secret.value["kind"].text() == "Secret" && secret.value["apiVersion"].text() == "v1";

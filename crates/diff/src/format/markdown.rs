@@ -4,8 +4,9 @@ use super::batches::{self, Batch};
 use super::budget::{Page, Rank};
 use super::fenced::{excerpts, fence_line};
 use super::safety::terminal_safe;
-use super::summary::{Alert, joined};
+use super::summary::Alert;
 use super::view::{View, notes};
+use super::words::joined;
 use super::{Style, excerpt};
 use crate::report::{Change, Severity, Status};
 

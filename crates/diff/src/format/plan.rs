@@ -5,8 +5,8 @@ use forelook_object::ObjectId;
 use super::budget::{Page, Rank};
 use super::excerpt::{self, Line, Mark};
 use super::human::{BOLD, CYAN, DIM, Writer, finish, ink_of, ink_of_line, write_alerts};
-use super::summary::joined;
 use super::view::{View, notes};
+use super::words::{joined, phrase};
 use super::{Style, document};
 use crate::Outcome;
 use crate::report::{Change, Group, Status};
@@ -95,7 +95,6 @@ fn totals(view: &View) -> String {
     };
     let to_be = |status| objects(&|change| change.status == status && change.caveat.is_none());
     let changed = to_be(Status::Changed) + groups().map(|group| group.folded.len()).sum::<usize>();
-    let phrase = |number: usize, what: &str| if number == 0 { String::new() } else { format!("{number} {what}") };
     let counts = [
         format!("{} to create, {changed} to change, {} to delete", to_be(Status::Added), to_be(Status::Removed)),
         phrase(objects(&|change| change.caveat.is_some()), "not applied"),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::view::{Shared, View};
-use super::words::{count, place, some_of};
+use super::words::{count, counted, joined, phrase, some_of};
 use crate::report::{ConsequenceKind, Problem, ProblemClass, Severity, Status};
 
 const NAMES_SHOWN: usize = 8;
@@ -26,10 +26,6 @@ impl Alert {
     }
 }
 
-pub fn joined(parts: impl IntoIterator<Item = String>, separator: &str) -> String {
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(separator)
-}
-
 impl View<'_> {
     /// What was compared with what.
     pub fn title(&self) -> String {
@@ -49,8 +45,6 @@ impl View<'_> {
 
     /// The whole report in one line.
     pub fn headline(&self) -> String {
-        let phrase = |number: usize, what: &str| if number == 0 { String::new() } else { format!("{number} {what}") };
-        let counted = |number: usize, noun: &str| if number == 0 { String::new() } else { count(number, noun) };
         let problems = |class| self.problems.iter().filter(|it| it.item.class == class && it.item.is_changed).count();
         let kinds = || self.consequences.iter().map(|consequence| consequence.item.kind);
         let losses = kinds().filter(|kind| *kind == ConsequenceKind::DataLoss).count();
@@ -108,7 +102,7 @@ impl View<'_> {
                     .details
                     .iter()
                     .cloned()
-                    .chain(item.origin.as_ref().map(place))
+                    .chain(item.origin.as_ref().map(ToString::to_string))
                     .chain(self.scope(clusters))
                     .collect(),
             }
@@ -161,7 +155,7 @@ impl View<'_> {
         };
         let mut details: Vec<String> = problem.message.lines().map(String::from).collect();
         if problem.class != ProblemClass::Fixed {
-            details.extend(problem.origin.as_ref().map(place));
+            details.extend(problem.origin.as_ref().map(ToString::to_string));
             details.extend(problem.notes.iter().flat_map(|note| note.lines()).map(String::from));
             details.extend(blocked(problem));
         }
@@ -210,7 +204,7 @@ impl View<'_> {
         let except = if is_complete { String::new() } else { format!(" except {}", some_of(&withheld, 3)) };
         let total = |index: usize, noun| {
             let total: usize = self.report.clusters.iter().map(|cluster| cluster.unaffected[index]).sum();
-            if total == 0 { String::new() } else { count(total, noun) }
+            counted(total, noun)
         };
         let unaffected = joined([total(0, "release"), total(1, "Kustomization")], " and ");
         let unaffected = if unaffected.is_empty() { unaffected } else { format!(" {unaffected} unaffected.") };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use forelook_object::{ObjectId, Origin};
 
-use super::words::{count, place, short_kind, some_of};
+use super::words::{count, short_kind, some_of};
 use crate::mask::shows_marker;
 use crate::report::{Change, ClusterReport, Consequence, Group, Problem, Restart, Status, Suppression, VersionChange};
 use crate::{FieldChange, Report, field_changes};
@@ -36,7 +36,7 @@ impl Section<'_> {
         match &self.group.chart {
             Some(chart) if chart.name == self.group.parent.name => format!("chart {} → {}", chart.old, chart.new),
             Some(chart) => chart.to_string(),
-            None => some_of(&self.causes.iter().map(|origin| place(origin)).collect::<Vec<_>>(), 1),
+            None => some_of(&self.causes, 1),
         }
     }
 

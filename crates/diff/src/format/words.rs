@@ -2,11 +2,26 @@
 
 use std::fmt::Display;
 
-use forelook_object::{ObjectId, Origin};
+use forelook_object::ObjectId;
 
 /// Such as `1 file` or `3 files`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Such as `3 broken`, or nothing for none.
+pub fn phrase(number: usize, what: &str) -> String {
+    if number == 0 { String::new() } else { format!("{number} {what}") }
+}
+
+/// Like [`count`], but nothing for none.
+pub fn counted(number: usize, noun: &str) -> String {
+    if number == 0 { String::new() } else { count(number, noun) }
+}
+
+/// Joins the parts that are not empty.
+pub fn joined(parts: impl IntoIterator<Item = String>, separator: &str) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(separator)
 }
 
 /// Such as `a, b and 7 more`.
@@ -38,9 +53,4 @@ pub fn short_kind(kind: &str) -> &str {
 /// Such as `PVC notes/data`.
 pub fn short_id(id: &ObjectId) -> String {
     format!("{} {}", short_kind(&id.kind), id.qualified_name())
-}
-
-/// Such as `apps/till/release.yaml:17`.
-pub fn place(origin: &Origin) -> String {
-    origin.line.map_or_else(|| origin.file.to_string(), |line| format!("{}:{line}", origin.file))
 }

@@ -7,6 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use foldhash::HashSet;
 use forelook_object::Object;
+use forelook_object::stand_ins::PLACEHOLDER_START;
 
 const KEY_ENDINGS: [&str; 9] = ["password", "passwd", "passphrase", "pass", "secret", "token", "key", "keys", "pw"];
 
@@ -82,7 +83,7 @@ fn credentials_in(secret: &Object) -> impl Iterator<Item = String> {
     };
     let decoded =
         texts("data").filter_map(|(key, text)| Some((key, String::from_utf8(BASE64.decode(text).ok()?).ok()?)));
-    let is_stand_in = |text: &str| text.contains("..PLACEHOLDER_") || text.starts_with("${");
+    let is_stand_in = |text: &str| text.contains(PLACEHOLDER_START) || text.starts_with("${");
     let is_one_value =
         |text: &str| secret.origin.is_some() && text.len() >= DISTINCTIVE_LENGTH && !text.trim().contains('\n');
     let all = decoded.chain(texts("stringData").map(|(key, text)| (key, text.to_owned())));

@@ -38,7 +38,7 @@ impl std::ops::Deref for Masked {
 
 impl Masked {
     /// A copy that is rewritten from its own content alone.
-    pub fn rewritten(&self, rewrite: impl FnOnce(&mut Value)) -> Self {
+    pub(crate) fn rewritten(&self, rewrite: impl FnOnce(&mut Value)) -> Self {
         let mut value = self.0.clone();
         rewrite(&mut value);
         Self(value)

@@ -2,7 +2,7 @@
 
 use forelook_object::{ObjectId, Producer};
 
-use super::{Examiner, policy};
+use super::Examiner;
 use crate::compare::delta::Delta;
 use crate::compare::roster::{Entry, shown_id};
 use crate::report::{Consequence, ConsequenceKind, Status};
@@ -22,7 +22,7 @@ impl Examiner<'_, '_> {
     }
 
     pub(super) fn resumption(&mut self, entry: &Entry) {
-        let is_suspended = |producer: &Producer| policy::is_true(&producer.declaration.value["spec"]["suspend"]);
+        let is_suspended = |producer: &Producer| producer.declaration.value["spec"]["suspend"].is_true();
         if entry.sides.map(|side| side.map(is_suspended)) == [Some(true), Some(false)] {
             let id = shown_id(entry.latest);
             let message = format!("{id} resumes, and also applies what was merged while it was suspended");

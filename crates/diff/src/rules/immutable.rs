@@ -95,11 +95,11 @@ impl Examiner<'_, '_> {
     fn lost_versions(&mut self, delta: &Delta, old: &Value, new: &Value) {
         for version in crd::versions(old) {
             let (what, outcome) = match crd::version(new, &version["name"]) {
-                None if policy::is_true(&version["storage"]) => {
+                None if version["storage"].is_true() => {
                     ("drops", "objects are stored in it, so the apply will be rejected")
                 }
                 None => ("drops", "the apply will be rejected if status.storedVersions still lists it"),
-                Some(now) if policy::is_true(&version["served"]) && !policy::is_true(&now["served"]) => {
+                Some(now) if version["served"].is_true() && !now["served"].is_true() => {
                     ("stops serving", "manifests and clients that use it will fail")
                 }
                 Some(_) => continue,
@@ -130,7 +130,7 @@ fn is_immutable(delta: &Delta, field: &FieldChange, [old, new]: [&Value; 2]) -> 
     let stated = field.edit.sides().map(|side| side.and_then(Value::as_str).filter(|text| !text.is_empty()));
     match (group, kind) {
         ("", "ConfigMap" | "Secret") => {
-            policy::is_true(&old["immutable"]) && ["data", "binaryData", "immutable"].iter().any(is_under)
+            old["immutable"].is_true() && ["data", "binaryData", "immutable"].iter().any(is_under)
         }
         ("", "PersistentVolumeClaim") if is_under(&CLAIM_SIZE) => {
             matches!([old, new].map(|claim| Quantity::of(value_at(claim, CLAIM_SIZE))), [Some(a), Some(b)] if b < a)

@@ -27,10 +27,6 @@ fn marked(object: &Value, markers: &[Marker]) -> Option<String> {
     markers.iter().find(carries).map(|(key, value)| format!("{key}: {value}"))
 }
 
-pub fn is_true(value: &Value) -> bool {
-    value.as_bool() == Some(true)
-}
-
 /// The annotation that stops `owner` from deleting an object.
 pub fn keep_annotation(owner: &Producer) -> Option<String> {
     let (key, value) = match owner.id.kind.as_str() {
@@ -65,7 +61,7 @@ pub fn reason_kept<'c>(roster: &Roster<'c>, owner: &'c Producer, object: &'c Obj
 pub fn reason_kept_by(owner: &Producer, successor: Option<&Producer>, object: &Object) -> Option<String> {
     let spec = &successor.unwrap_or(owner).declaration.value["spec"];
     match (owner.id.kind.as_str(), object.role) {
-        ("Kustomization" | "HelmRelease", _) if is_true(&spec["suspend"]) => Some("its owner is suspended".into()),
+        ("Kustomization" | "HelmRelease", _) if spec["suspend"].is_true() => Some("its owner is suspended".into()),
         ("HelmRelease", Role::ChartCrd) => Some("Helm never deletes a chart's crds/".into()),
         ("HelmRelease", Role::Hook) => Some("Helm does not track hooks".into()),
         ("HelmRelease", Role::Applied) => marked(&object.value, &[HELM_KEEP]),
@@ -74,7 +70,7 @@ pub fn reason_kept_by(owner: &Producer, successor: Option<&Producer>, object: &O
                 match if successor.is_some() { "" } else { spec["deletionPolicy"].text() } {
                     "Delete" | "WaitForTermination" => None,
                     "Orphan" => Some("deletionPolicy is Orphan".into()),
-                    _ => (!is_true(&spec["prune"])).then(|| "prune is off".into()),
+                    _ => (!spec["prune"].is_true()).then(|| "prune is off".into()),
                 }
             })
         }
@@ -101,14 +97,14 @@ pub fn reason_skipped(owner: &Producer, is_upgrade: bool, object: &Object, exist
     let settings = &owner.declaration.value["spec"][action];
     match (owner.id.kind.as_str(), object.role) {
         ("HelmRelease", Role::ChartCrd) => {
-            let is_skipped = is_true(&settings["skipCRDs"]);
+            let is_skipped = settings["skipCRDs"].is_true();
             match settings["crds"].as_str().unwrap_or(if is_skipped { "Skip" } else { default_policy }) {
                 "Skip" => Some(format!("{action}.crds is Skip")),
                 "Create" if exists => Some(format!("{action}.crds is Create")),
                 _ => None,
             }
         }
-        ("HelmRelease", Role::Hook) if is_true(&settings["disableHooks"]) => {
+        ("HelmRelease", Role::Hook) if settings["disableHooks"].is_true() => {
             Some(format!("{action}.disableHooks is set"))
         }
         ("HelmRelease", Role::Hook) if is_upgrade && runs_on(object, "install") && !runs_on(object, "upgrade") => {
@@ -134,7 +130,7 @@ pub fn is_forced(owner: &Producer, object: &Value) -> bool {
     match owner.id.kind.as_str() {
         "HelmRelease" => false,
         "Kustomization" => {
-            is_true(&owner.declaration.value["spec"]["force"]) || marked(object, &[FORCE_ENABLED]).is_some()
+            owner.declaration.value["spec"]["force"].is_true() || marked(object, &[FORCE_ENABLED]).is_some()
         }
         _ => marked(object, &[OPERATOR_FORCE_ENABLED]).is_some(),
     }

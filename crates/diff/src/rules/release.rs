@@ -8,7 +8,7 @@ use forelook_yaml::{Str, Value};
 use super::{Examiner, MOST_NAMED, policy, versions};
 use crate::compare::delta::Delta;
 use crate::compare::roster::{Entry, Revision, shown_id};
-use crate::format::words::{count, first_lines, place, some_of};
+use crate::format::words::{count, first_lines, some_of};
 use crate::mask::{Masked, mask, public_id};
 use crate::report::{Consequence, ConsequenceKind, Status};
 
@@ -59,7 +59,7 @@ impl<'c> Examiner<'_, 'c> {
             self.stale_chart(&new, deltas.iter_mut().filter(|_| !is_upgraded));
         }
         let is_reinstalled = self.reinstall(&old, &new, deltas);
-        if is_upgraded && !is_reinstalled && !policy::is_true(&specs[1]["upgrade"]["disableHooks"]) {
+        if is_upgraded && !is_reinstalled && !specs[1]["upgrade"]["disableHooks"].is_true() {
             self.upgrade_hooks(new.producer);
         }
         is_reinstalled
@@ -157,9 +157,7 @@ impl<'c> Examiner<'_, 'c> {
                 self.report(Consequence { origin: origin.cloned(), ..consequence(format!("your value {path}")) })
             }
             several => {
-                let lines = several
-                    .iter()
-                    .map(|(path, at)| at.map_or(path.to_string(), |at| format!("{path} ({})", place(at))));
+                let lines = several.iter().map(|(path, at)| at.map_or(path.to_string(), |at| format!("{path} ({at})")));
                 let what = format!("{} that you set", count(several.len(), "value"));
                 self.report(consequence(what).with(first_lines(lines.collect(), MOST_VALUES)));
             }

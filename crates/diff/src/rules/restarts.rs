@@ -6,7 +6,7 @@ use forelook_object::{Object, ObjectId, Role, Step};
 use forelook_yaml::Value;
 
 use super::effect::takes_effect;
-use super::{Examiner, policy, reloader};
+use super::{Examiner, reloader};
 use crate::FieldChange;
 use crate::compare::delta::Delta;
 use crate::compare::noise;
@@ -113,7 +113,7 @@ fn rolls(kind: &str, workload: &Object) -> bool {
         && workload.role == Role::Applied
         && spec["replicas"].as_int() != Some(0)
         && spec["updateStrategy"]["type"].text() != "OnDelete"
-        && !policy::is_true(&spec["paused"])
+        && !spec["paused"].is_true()
 }
 
 fn changes_data(delta: &Delta) -> bool {

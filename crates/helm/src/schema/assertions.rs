@@ -93,7 +93,7 @@ pub(super) fn holds(keyword: &str, operand: &Value, schema: &Value, value: &Valu
         (Value::Map(map), "Properties") => Some(map.len() as f64),
         _ => None,
     };
-    let is_set = |keyword: &str| schema[keyword].as_bool() == Some(true);
+    let is_set = |keyword: &str| schema[keyword].is_true();
     match keyword {
         "type" => {
             operand.as_list().unwrap_or(std::slice::from_ref(operand)).iter().any(|name| has_type(value, name.text()))

@@ -142,7 +142,7 @@ impl<'v> Validator<'v> {
     fn reference(&mut self, keyword: &str, reference: &Value, value: &'v Value, evaluated: &mut Evaluated) -> bool {
         let Some(Target { schema, resource }) = self.linked.target(reference) else { return true };
         let (resources, name) = (&self.linked.resources, reference.text().rsplit('#').next().unwrap_or_default());
-        let is_recursive = |schema: &Value| schema["$recursiveAnchor"].as_bool() == Some(true);
+        let is_recursive = |schema: &Value| schema["$recursiveAnchor"].is_true();
         // A dynamic reference goes to the outermost schema on the way here that offers the same anchor.
         let outermost =
             |find: &dyn Fn(usize) -> Option<&'v Value>| self.scope.iter().find_map(|&at| Some((find(at)?, at)));

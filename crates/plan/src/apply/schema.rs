@@ -62,7 +62,7 @@ impl<'s> Type<'s> {
     }
 
     fn child(self, field: &'s Value) -> Self {
-        let is_resource = is_true(&field["x-kubernetes-embedded-resource"]);
+        let is_resource = field["x-kubernetes-embedded-resource"].is_true();
         let child = Self { field, definition: field, name: "", is_resource, ..self };
         let Some((_, name)) = child.reference().rsplit_once('/') else { return child };
         child.named(if child.is_union() { name.split("Or").next().unwrap_or(name) } else { name })
@@ -105,7 +105,7 @@ impl<'s> Type<'s> {
             _ if self.is_resource && key == "metadata" => Some(self.untyped().named(OBJECT_META)),
             (Some(field), _) | (None, Some(field @ Value::Map(_))) => Some(self.child(field)),
             _ if self.is_resource && matches!(key, "apiVersion" | "kind") => Some(self.untyped()),
-            (None, None) if self.has_fields() && !is_true(self.get("x-kubernetes-preserve-unknown-fields")) => None,
+            (None, None) if self.has_fields() && !self.get("x-kubernetes-preserve-unknown-fields").is_true() => None,
             _ => Some(self.untyped()),
         }
     }
@@ -132,7 +132,7 @@ impl<'s> Type<'s> {
 
     pub fn is_quantity(&self) -> bool {
         let pattern = self.get("pattern").text();
-        self.name == "Quantity" || (is_true(self.get("x-kubernetes-int-or-string")) && pattern.contains("[KMGTPE]i"))
+        self.name == "Quantity" || (self.get("x-kubernetes-int-or-string").is_true() && pattern.contains("[KMGTPE]i"))
     }
 
     /// Whether a map is replaced whole.
@@ -182,8 +182,4 @@ impl<'s> Type<'s> {
         };
         (!fits).then_some(wanted)
     }
-}
-
-pub fn is_true(value: &Value) -> bool {
-    value.as_bool() == Some(true)
 }

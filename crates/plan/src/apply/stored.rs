@@ -4,7 +4,7 @@ use forelook_object::canonical_quantity;
 use forelook_yaml::{Map, Value};
 
 use super::defaults;
-use super::schema::{Type, is_true};
+use super::schema::Type;
 
 pub fn normalise(value: &mut Value, of_type: Type) {
     match value {
@@ -69,7 +69,7 @@ fn built_in_map(map: &mut Map, of_type: Type) {
 
 fn custom_map(map: &mut Map, of_type: Type) {
     map.retain(|key, value| {
-        let is_null_kept = |field: Type| field.open_api().is_null() || is_true(field.get("nullable"));
+        let is_null_kept = |field: Type| field.open_api().is_null() || field.get("nullable").is_true();
         of_type.field(key).is_some_and(|field| !value.is_null() || is_null_kept(field))
     });
     for (key, default) in of_type.defaults() {

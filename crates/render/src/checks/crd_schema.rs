@@ -9,7 +9,6 @@ use forelook_object::schema::Scope;
 use forelook_yaml::json::{self, Format};
 use forelook_yaml::{Map, Value};
 
-use crate::kinds::is_true;
 use crate::secrecy::holds_placeholder;
 
 /// What OpenAPI shares with JSON Schema draft 4. Formats and CEL rules are left to the API server.
@@ -108,8 +107,8 @@ impl<'o> CrdSchema<'o> {
 /// Where `is_resource`, the API server adds the fields that every object has.
 fn json_schema(open_api: &Value, is_resource: bool) -> Map {
     let mut schema =
-        converted(open_api, &|child| json_schema(child, is_true(&child["x-kubernetes-embedded-resource"])));
-    if is_true(&open_api["x-kubernetes-int-or-string"]) {
+        converted(open_api, &|child| json_schema(child, child["x-kubernetes-embedded-resource"].is_true()));
+    if open_api["x-kubernetes-int-or-string"].is_true() {
         schema.insert("type", vec!["integer".into(), "string".into()]);
     }
     if is_resource {
@@ -118,11 +117,11 @@ fn json_schema(open_api: &Value, is_resource: bool) -> Map {
             .for_each(|field| schema.entry("properties").make_map().insert(field, Map::new()));
     }
     let is_open =
-        is_true(&open_api["x-kubernetes-preserve-unknown-fields"]) || open_api.get("additionalProperties").is_some();
+        open_api["x-kubernetes-preserve-unknown-fields"].is_true() || open_api.get("additionalProperties").is_some();
     if !is_open && open_api.get("properties").is_some() {
         schema.insert("additionalProperties", false);
     }
-    if is_true(&open_api["nullable"]) {
+    if open_api["nullable"].is_true() {
         return Map::from([("anyOf", vec![Map::from([("type", "null".into())]).into(), schema.into()].into())]);
     }
     schema
@@ -164,7 +163,7 @@ fn as_stored(value: &Value, open_api: &Value, path: &str, unknown: &mut Vec<Stri
                 open_api["properties"].entries().iter().filter_map(|(key, field)| Some((key, field.get("default")?)));
             let given = map
                 .iter()
-                .filter(|(key, value)| !value.is_null() || is_true(&schema_of(key)["nullable"]))
+                .filter(|(key, value)| !value.is_null() || schema_of(key)["nullable"].is_true())
                 .map(|(key, value)| (key, value));
             let dot = if path.is_empty() { "" } else { "." };
             let fields = defaults.chain(given).filter(|(key, _)| !path.is_empty() || *key != "status");

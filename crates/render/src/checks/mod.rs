@@ -167,7 +167,7 @@ pub fn unknown_config_maps(rendering: &Rendering) -> Vec<Warning> {
 }
 
 fn is_optional(value: &Value, name: &str) -> bool {
-    (value["name"].text() == name && kinds::is_true(&value["optional"]))
+    (value["name"].text() == name && value["optional"].is_true())
         || value
             .items()
             .iter()

@@ -154,7 +154,7 @@ impl ChartPlan {
         };
         let listed = [&spec["valuesFile"]].into_iter().chain(spec["valuesFiles"].items());
         plan.values_files = listed.filter_map(Value::as_str).map(Str::from).collect();
-        plan.ignores_missing_values_files = kinds::is_true(&spec["ignoreMissingValuesFiles"]);
+        plan.ignores_missing_values_files = spec["ignoreMissingValuesFiles"].is_true();
         Ok(plan)
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use forelook_object::{Failure, ObjectId, selects};
 use forelook_yaml::{Map, Value};
 
-use super::kinds::{self, OPERATOR};
+use super::kinds::OPERATOR;
 use super::providers::{self, PROVIDER, checksum};
 use crate::failure;
 use crate::graph::inputs::{Inputs, Need};
@@ -60,7 +60,7 @@ pub(super) fn collect(
         sets.iter_mut().for_each(|set: &mut Map| set.insert("provider", provider.clone()));
     }
     match spec["inputStrategy"]["name"].text() {
-        "Permute" => permute(providers, kinds::is_true(&spec["inputStrategy"]["includeEmptyProviders"])).map(Some),
+        "Permute" => permute(providers, spec["inputStrategy"]["includeEmptyProviders"].is_true()).map(Some),
         _ => Ok(Some(providers.into_iter().flat_map(|(_, sets)| sets).collect())),
     }
 }

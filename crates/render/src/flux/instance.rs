@@ -37,7 +37,7 @@ pub(super) fn expand(id: &ObjectId, spec: &Value) -> Result<Vec<Value>, Failure>
         ("path", sync["path"].clone()),
         ("sourceRef", reference.into()),
     ]);
-    if kinds::is_true(&spec["cluster"]["multitenant"]) {
+    if spec["cluster"]["multitenant"].is_true() {
         root.insert("serviceAccountName", "kustomize-controller");
     }
     let objects = vec![

@@ -83,10 +83,6 @@ pub fn text_or<'v>(value: &'v Value, default: &'v str) -> &'v str {
     value.as_str().filter(|text| !text.is_empty()).unwrap_or(default)
 }
 
-pub fn is_true(value: &Value) -> bool {
-    value.as_bool() == Some(true)
-}
-
 /// Sets top-level `labels` or `annotations`, overwriting what is there.
 pub(crate) fn set_metadata(object: &mut Value, field: &str, entries: &[(Str, Value)]) {
     for (key, value) in entries {

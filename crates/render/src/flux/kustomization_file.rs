@@ -5,8 +5,6 @@ use forelook_tree::{Files, Kind, path};
 use forelook_yaml::json::{self, Format};
 use forelook_yaml::{Map, Value};
 
-use super::kinds;
-
 /// Lists each YAML file below `directory` that `accept`s, and each directory with a kustomization in place of its files.
 pub(super) fn generate(
     files: &Files,
@@ -55,7 +53,7 @@ pub(super) fn merge_spec(
         }
         let exists =
             || path::join(directory, name).is_some_and(|path| files.kind(&path).is_ok_and(|kind| kind.is_some()));
-        if !kinds::is_true(&spec["ignoreMissingComponents"]) || exists() {
+        if !spec["ignoreMissingComponents"].is_true() || exists() {
             fields.entry("components").make_list().push(component.clone());
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use forelook_helm::{self as helm, Chart, KubeVersion, Manifest};
-use forelook_object::{Failure, Object, ObjectId, Release, Role, flatten_lists, schema};
+use forelook_object::{Failure, Object, ObjectId, Release, Role, flatten_lists, schema, stand_ins};
 use forelook_yaml::{Dialect, Map, Value};
 
 use super::chart::{ChartPlan, helm_failure};
@@ -15,8 +15,6 @@ use crate::cache::{self, Rendered};
 use crate::graph::inputs::Inputs;
 use crate::graph::run::{Context, Draft};
 use crate::{Purpose, Warning, failure, secrecy};
-
-const STAND_INS_ANNOTATION: &str = "forelook/stand-ins";
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct ReleaseTask {
@@ -162,7 +160,7 @@ impl ReleaseTask {
             api_versions: self.profile.api_versions.clone(),
             skip_schema_validation: self.has_unknown_values
                 || context.is_shadow
-                || kinds::is_true(&self.spec["install"]["disableSchemaValidation"]),
+                || self.spec["install"]["disableSchemaValidation"].is_true(),
             parse_objects: true,
             record_reads: purpose == Purpose::Compare,
             ..helm::Options::new(kinds::release_name(&self.id, &self.spec), self.namespace())
@@ -191,7 +189,7 @@ impl ReleaseTask {
             }
         }
         let install = &self.spec["install"];
-        if install["crds"].text() != "Skip" && !kinds::is_true(&install["skipCRDs"]) {
+        if install["crds"].text() != "Skip" && !install["skipCRDs"].is_true() {
             objects.extend(read_crds(&crds)?);
         }
         self.finish(&mut objects);
@@ -204,7 +202,7 @@ impl ReleaseTask {
         if lacks_last_break {
             rendered.manifests.iter_mut().for_each(read_as_post_rendered);
         }
-        let wants_hooks = !kinds::is_true(&self.spec["install"]["disableHooks"]);
+        let wants_hooks = !self.spec["install"]["disableHooks"].is_true();
         let (tests, mut hooks): (Vec<_>, Vec<_>) = rendered.hooks.into_iter().partition(Manifest::is_test);
         hooks.retain(|_| wants_hooks);
         let default_strategy = if self.profile.post_renders_hooks { "combined" } else { "nohooks" };
@@ -349,7 +347,7 @@ pub fn annotate_stand_ins(objects: &mut [Object], again: &[Object]) {
             kinds::set_metadata(
                 &mut object.value,
                 "annotations",
-                &[(STAND_INS_ANNOTATION.into(), paths.join(",").into())],
+                &[(stand_ins::ANNOTATION.into(), paths.join(",").into())],
             );
         }
     }

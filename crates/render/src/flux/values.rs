@@ -54,7 +54,7 @@ pub(super) fn compose(id: &ObjectId, spec: &Value, inputs: &mut Inputs) -> Resul
             path => {
                 let before = result.clone();
                 values::merge(&mut result, &inline);
-                set(&mut result, path, &text, kinds::is_true(&reference["literal"])).map_err(invalid)?;
+                set(&mut result, path, &text, reference["literal"].is_true()).map_err(invalid)?;
                 share_back(&mut inline, &before, &result);
             }
         }

@@ -24,7 +24,7 @@ pub(crate) enum Need {
 
 impl Need {
     pub fn of(reference: &Value) -> Self {
-        if crate::flux::kinds::is_true(&reference["optional"]) { Self::Optional } else { Self::Required }
+        if reference["optional"].is_true() { Self::Optional } else { Self::Required }
     }
 }
 

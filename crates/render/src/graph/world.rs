@@ -50,7 +50,7 @@ pub(crate) struct Step {
 
 impl Step {
     pub fn is_suspended(&self) -> bool {
-        kinds::is_true(&self.declaration.value["spec"]["suspend"])
+        self.declaration.value["spec"]["suspend"].is_true()
     }
 
     pub fn objects(&self) -> &[Object] {
@@ -220,8 +220,7 @@ impl World {
         let managers = live["metadata"]["managedFields"].items().iter().map(|entry| entry["manager"].text());
         let owner = kinds::owner(live, kinds::KUSTOMIZE, "Kustomization").and_then(|id| self.steps.get(&id));
         managers.into_iter().any(|manager| manager == "kustomize-controller")
-            && owner
-                .is_some_and(|owner| kinds::is_true(&owner.declaration.value["spec"]["prune"]) && !owner.has_failed())
+            && owner.is_some_and(|owner| owner.declaration.value["spec"]["prune"].is_true() && !owner.has_failed())
     }
 
     fn replan(&mut self, id: &ObjectId, renderer: &Renderer) {

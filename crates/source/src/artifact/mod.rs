@@ -55,7 +55,7 @@ impl Rules {
         Self {
             kind,
             ignore: spec["ignore"].text().into(),
-            recurse_submodules: spec["recurseSubmodules"].as_bool() == Some(true),
+            recurse_submodules: spec["recurseSubmodules"].is_true(),
             sparse_checkout: spec["sparseCheckout"].items().iter().map(directory).collect(),
         }
     }

@@ -40,10 +40,10 @@ impl<'v, 'r, 's> Reader<'v, 'r, 's> {
     pub fn access(&mut self) -> Result<Access, Error> {
         Ok(Access {
             credentials: None,
-            pass_credentials: self.spec["passCredentials"].as_bool() == Some(true),
+            pass_credentials: self.spec["passCredentials"].is_true(),
             tls: self.keys("certSecretRef").map(|keys| keys.tls()).transpose()?.unwrap_or_default(),
             proxy: self.keys("proxySecretRef").map(|keys| keys.proxy()).transpose()?,
-            insecure: self.spec["insecure"].as_bool() == Some(true),
+            insecure: self.spec["insecure"].is_true(),
         })
     }
 

@@ -91,7 +91,7 @@ pub fn from_flux(reader: &mut Reader) -> Result<(Target, Access), Error> {
             access.credentials = http_credentials(reader.url, &keys)?;
         }
     }
-    let submodules = reader.spec["recurseSubmodules"].as_bool() == Some(true);
+    let submodules = reader.spec["recurseSubmodules"].is_true();
     Ok((Target::Git(Git { url: reader.url.into(), reference, submodules, allow_local: false }), access))
 }
 

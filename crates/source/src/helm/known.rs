@@ -60,9 +60,9 @@ pub fn with_users_login(fetcher: &Fetcher, url: &Url, access: &Access) -> Result
     access.credentials =
         field("username").zip(field("password")).map(|(username, password)| Credentials::basic(username, password));
     // Whether the user's password may go to other hosts is for the user to say.
-    access.pass_credentials = entry["pass_credentials_all"].as_bool() == Some(true);
+    access.pass_credentials = entry["pass_credentials_all"].is_true();
     if access.tls == Tls::default() {
-        let skip_verification = entry["insecure_skip_tls_verify"].as_bool() == Some(true);
+        let skip_verification = entry["insecure_skip_tls_verify"].is_true();
         access.tls = Tls { ca: file("caFile")?, client: file("certFile")?.zip(file("keyFile")?), skip_verification };
     }
     Ok(access)
