@@ -5,6 +5,7 @@ pub mod float;
 pub mod glob;
 pub mod json_syntax;
 pub mod path;
+pub mod proxy;
 pub mod regex;
 pub mod semver;
 pub mod strconv;

@@ -1,6 +1,5 @@
 //! Fetching, and which logins may go along.
 
-use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 use forelook_object::Failure;
@@ -78,8 +77,7 @@ impl Download {
 }
 
 fn is_loopback(host: &str) -> bool {
-    let address = host.parse::<SocketAddr>().map(|socket| socket.ip()).or_else(|_| host.parse::<IpAddr>());
-    address.is_ok_and(|address| address.is_loopback()) || host.split(':').next() == Some("localhost")
+    format!("http://{host}").parse().is_ok_and(|url| forelook_source::is_loopback(&url))
 }
 
 #[cfg(test)]

@@ -1,17 +1,14 @@
 //! Which proxy a server is reached through, by the rules of Go's `http.ProxyFromEnvironment`.
 
-use std::net::IpAddr;
-
+use forelook_golang::proxy;
 use http::Uri;
-use ipnet::IpNet;
 
 pub(super) fn from_environment(server: &Uri, variable: impl Fn(&str) -> Option<String>) -> Result<Option<Uri>, String> {
     let either_case = |name: &str| variable(name).or_else(|| variable(&name.to_lowercase()));
     let (name, usual_port) =
         if server.scheme_str() == Some("https") { ("HTTPS_PROXY", 443) } else { ("HTTP_PROXY", 80) };
     let (host, port) = (host_of(server), server.port_u16().unwrap_or(usual_port));
-    let exceptions = either_case("NO_PROXY").unwrap_or_default().to_lowercase();
-    if is_loopback(server) || exceptions.split(',').any(|exception| covers(exception.trim(), &host, port)) {
+    if proxy::is_exempt(&host, port, &either_case("NO_PROXY").unwrap_or_default()) {
         return Ok(None);
     }
     either_case(name).map(|address| parse(&address)).transpose()
@@ -25,26 +22,11 @@ pub(super) fn parse(address: &str) -> Result<Uri, String> {
 }
 
 pub(super) fn is_loopback(server: &Uri) -> bool {
-    let host = host_of(server);
-    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+    proxy::is_loopback(&host_of(server))
 }
 
 fn host_of(server: &Uri) -> String {
     server.host().unwrap_or_default().trim_matches(['[', ']']).to_lowercase()
-}
-
-fn covers(exception: &str, host: &str, port: u16) -> bool {
-    let name = exception.strip_suffix(&format!(":{port}")).filter(|_| exception.parse::<IpAddr>().is_err());
-    let name = name.unwrap_or(exception).trim_matches(['[', ']']);
-    match host.parse::<IpAddr>() {
-        _ if exception == "*" => true,
-        Ok(address) => name.parse() == Ok(address) || exception.parse().is_ok_and(|net: IpNet| net.contains(&address)),
-        // With a dot in front, a domain stands for its subdomains alone.
-        Err(_) => match name.strip_prefix("*.").or(name.strip_prefix('.')) {
-            Some(domain) => host.ends_with(&format!(".{domain}")),
-            None => !name.is_empty() && (host == name || host.ends_with(&format!(".{name}"))),
-        },
-    }
 }
 
 #[cfg(test)]

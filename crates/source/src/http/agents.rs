@@ -2,7 +2,6 @@
 
 use std::net::{IpAddr, ToSocketAddrs};
 
-use ipnet::IpNet;
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{ConnectProxyConnector, Connector, NextTimeout, SocksConnector, TcpConnector};
 use ureq::{Agent, Proxy};
@@ -88,23 +87,9 @@ fn users_proxy<'e>(environment: &'e Environment, url: &Url) -> Option<&'e str> {
     let variable = |name: &str| environment.get(&name.to_uppercase()).or_else(|| environment.get(name));
     let proxy = variable(&format!("{}_proxy", url.scheme()))?;
     let host = url.host_str()?.trim_matches(['[', ']']);
-    let is_local = host == "localhost"
-        || host
-            .parse::<IpAddr>()
-            .is_ok_and(|address| address.is_loopback() || Egress::NotMetadata.check(address).is_err());
-    let mut exceptions = variable("no_proxy").unwrap_or_default().split(',').map(|rule| rule.trim().to_lowercase());
-    let port = format!(":{}", url.port_or_known_default()?);
-    (!is_local && !exceptions.any(|rule| covers(rule.strip_suffix(&port).unwrap_or(&rule), host))).then_some(proxy)
-}
-
-/// Whether one entry of `NO_PROXY` covers a host.
-fn covers(rule: &str, host: &str) -> bool {
-    if let Ok(network) = rule.parse::<IpNet>() {
-        return host.parse::<IpAddr>().is_ok_and(|address| network.contains(&address));
-    }
-    let domain = rule.trim_start_matches('*').trim_matches(['[', ']']);
-    let subdomains = format!(".{}", domain.trim_start_matches('.'));
-    rule == "*" || host == domain || (!domain.is_empty() && host.ends_with(&subdomains))
+    let is_metadata = host.parse::<IpAddr>().is_ok_and(|address| Egress::NotMetadata.check(address).is_err());
+    let (port, exceptions) = (url.port_or_known_default()?, variable("no_proxy").unwrap_or_default());
+    (!is_metadata && !forelook_golang::proxy::is_exempt(host, port, exceptions)).then_some(proxy)
 }
 
 #[cfg(test)]
