@@ -1,9 +1,9 @@
-FROM docker.io/library/rust:1.95-bookworm AS build
+FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
 RUN cargo install --locked --path . --root /installed
 
-FROM docker.io/library/debian:bookworm-slim
+FROM debian:bookworm-slim
 # curl and jq are for forelook-comment. Git refuses a checkout of another user's, as a mounted one is, unless told.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates curl git jq openssh-client \

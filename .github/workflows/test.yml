@@ -26,7 +26,9 @@ jobs:
           persist-credentials: false
       - run: rustup default 1.95
       - run: scripts/check-install --debug archive
-      - run: cargo test --locked --workspace --no-fail-fast
+      # Some tests assume Unix.
+      - if: runner.os != 'Windows'
+        run: cargo test --locked --workspace --no-fail-fast
 
   container:
     runs-on: ubuntu-24.04

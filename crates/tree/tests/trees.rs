@@ -115,6 +115,8 @@ fn memory_lists_directories_in_name_order() {
     assert_eq!(files.subtree("a/x").walk("").unwrap(), ["1", "2"]);
 }
 
+/// On Unix a backslash is part of a name, so there is nothing to guard.
+#[cfg(windows)]
 #[test]
 fn the_systems_own_spelling_of_a_path_leads_nowhere() {
     let outer = tempfile::tempdir().unwrap();

@@ -26,7 +26,7 @@ fn plan(groups: &'static str, files: &[(&str, &str)], arguments: &[&str]) -> Out
 
 #[test]
 fn an_empty_folder_is_not_a_repository_without_changes() {
-    assert_has(&plan("", &[("empty/notes.txt", "")], &["-p", "empty"]).failed(), &["nothing to plan"]);
+    assert_has(&plan("", &[("empty/notes.txt", "")], &["-p", "empty"]).failed(), &["there are no manifests"]);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Large inputs. A quadratic algorithm would take hours on each of these.
+//! Large inputs. A quadratic algorithm would take far longer on each of these than a test run may.
 
 use forelook_diff::{Format, Report};
 use forelook_yaml::Value;
