@@ -106,7 +106,7 @@ fn row(producer: &Producer, rendering: &Rendering) -> Value {
         );
         row.insert("version", pinned.unwrap_or(template["version"].text()));
         row.insert("source", format!("{}/{}", reference.kind, reference.qualified_name()));
-        row.insert("releaseName", kinds::release_name(id, spec));
+        row.insert("releaseName", forelook_object::flux::release_name(id, spec));
     } else {
         row.insert("path", spec["path"].text());
         ["prune", "wait"].into_iter().for_each(|field| row.insert(field, spec[field].is_true()));

@@ -123,6 +123,20 @@ fn a_stored_build_serves_only_while_all_that_it_read_is_the_same() {
 }
 
 #[test]
+fn a_build_with_a_clear_secret_is_not_stored() {
+    for data in ["stringData: {password: swordfish}", "data: {password: swordfish-is-no-base64}"] {
+        let sandbox = Sandbox::example();
+        let secret = format!("{{apiVersion: v1, kind: Secret, metadata: {{name: db, namespace: shop}}, {data}}}");
+        sandbox.write("infrastructure/secret.yaml", secret);
+        sandbox.forelook("build").succeeded();
+        let entries = std::fs::read_dir(sandbox.path("../home/.cache/forelook/builds-v2")).unwrap();
+        let stored = Vec::from_iter(entries.flat_map(|entry| std::fs::read(entry.unwrap().path()).unwrap()));
+        let stored = String::from_utf8_lossy(&stored);
+        assert!(stored.contains("tillbox") && !stored.contains("swordfish"));
+    }
+}
+
+#[test]
 fn a_change_cannot_hide_itself_by_moving_the_root() {
     let sandbox = Sandbox::example();
     sandbox.write("clusters/.forelook.yaml", "root: true\n");

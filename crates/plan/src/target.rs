@@ -43,9 +43,10 @@ impl<'s> Stamp<'s> {
     /// `id` and `spec` are the producer's. Flux's Kustomizations have no `default_namespace`.
     pub fn new(catalogue: &'s Catalogue<'s>, id: &'s ObjectId, spec: &'s Value, default_namespace: &'s str) -> Self {
         let (namespace, release) = match id.kind.as_str() {
-            "HelmRelease" => {
-                (kinds::text_or(&spec["targetNamespace"], &id.namespace), Some(kinds::release_name(id, spec)))
-            }
+            "HelmRelease" => (
+                kinds::text_or(&spec["targetNamespace"], &id.namespace),
+                Some(forelook_object::flux::release_name(id, spec)),
+            ),
             "Manifest" => (default_namespace, None),
             _ => ("", None),
         };

@@ -22,7 +22,7 @@ pub fn with_other_placeholders(object: &Value) -> Option<Value> {
 }
 
 fn decoded(value: &Value) -> Option<String> {
-    String::from_utf8(BASE64_STANDARD.decode(value.as_str()?).ok()?).ok()
+    String::from_utf8(forelook_object::decode_base64(value.as_str()?)?).ok()
 }
 
 #[derive(Default)]

@@ -1,10 +1,10 @@
 //! One object's change, from the moment that its secrets are masked.
 
 use forelook_object::stand_ins::PLACEHOLDER_START;
-use forelook_object::{Object, ObjectId, Producer, Role};
+use forelook_object::{Object, ObjectId, Producer, Role, decode_base64};
 use forelook_yaml::{Str, Value};
 
-use super::normalise::{decode_base64, normalise};
+use super::normalise::normalise;
 use super::pairing::{Pair, Placed};
 use super::roster::shown_id;
 use super::{crd, noise};

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use forelook_object::{Object, ObjectId, Secrecy};
+use forelook_object::{Object, ObjectId, Secrecy, decode_base64};
 use forelook_yaml::Value;
 use sha2::{Digest, Sha256};
 
@@ -83,16 +83,6 @@ fn digest_binary_data(config_map: &mut Value) {
         let bytes = decode_base64(content.text()).unwrap_or_else(|| content.text().into());
         *content = format!("<redacted binary data: {} bytes sha256:{}>", bytes.len(), short_digest(&bytes)).into();
     }
-}
-
-/// As Go decodes it: line breaks are skipped.
-pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
-    use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
-    const LENIENT: GeneralPurpose = GeneralPurpose::new(
-        &base64::alphabet::STANDARD,
-        GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
-    );
-    LENIENT.decode(text).or_else(|_| LENIENT.decode(text.replace(['\r', '\n'], ""))).ok()
 }
 
 pub fn short_digest(bytes: &[u8]) -> String {

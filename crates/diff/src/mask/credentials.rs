@@ -81,8 +81,8 @@ fn credentials_in(secret: &Object) -> impl Iterator<Item = String> {
         let entries = secret.value[field].entries().iter().map(|(key, value)| (key, value.text()));
         entries.filter(|(_, text)| text.len() <= LONGEST)
     };
-    let decoded =
-        texts("data").filter_map(|(key, text)| Some((key, String::from_utf8(BASE64.decode(text).ok()?).ok()?)));
+    let decoded = texts("data")
+        .filter_map(|(key, text)| Some((key, String::from_utf8(forelook_object::decode_base64(text)?).ok()?)));
     let is_stand_in = |text: &str| text.contains(PLACEHOLDER_START) || text.starts_with("${");
     let is_one_value =
         |text: &str| secret.origin.is_some() && text.len() >= DISTINCTIVE_LENGTH && !text.trim().contains('\n');

@@ -1,5 +1,6 @@
 //! When Flux's controllers delete, skip or force an object.
 
+use forelook_object::flux::{APPLY_IGNORED, APPLY_ONCE, HELM_KEEP, Marker, carries};
 use forelook_object::{Object, Producer, Role};
 use forelook_yaml::Value;
 
@@ -7,24 +8,13 @@ use crate::compare::roster::{Roster, shown_id};
 
 const PRUNE_DISABLED: Marker = ("kustomize.toolkit.fluxcd.io/prune", "disabled");
 const RECONCILE_DISABLED: Marker = ("kustomize.toolkit.fluxcd.io/reconcile", "disabled");
-const APPLY_IGNORED: Marker = ("kustomize.toolkit.fluxcd.io/ssa", "Ignore");
-const APPLY_ONCE: Marker = ("kustomize.toolkit.fluxcd.io/ssa", "IfNotPresent");
 const FORCE_ENABLED: Marker = ("kustomize.toolkit.fluxcd.io/force", "enabled");
-const HELM_KEEP: Marker = ("helm.sh/resource-policy", "keep");
 const OPERATOR_PRUNE_DISABLED: Marker = ("fluxcd.controlplane.io/prune", "disabled");
 const OPERATOR_FORCE_ENABLED: Marker = ("fluxcd.controlplane.io/force", "enabled");
 
-/// A label or annotation, and its value.
-type Marker = (&'static str, &'static str);
-
 /// The first of `markers` that the object carries, as `key: value`.
 fn marked(object: &Value, markers: &[Marker]) -> Option<String> {
-    let carries = |(key, value): &&Marker| {
-        // Helm reads annotations only.
-        let places = if *key == HELM_KEEP.0 { &["annotations"][..] } else { &["annotations", "labels"] };
-        places.iter().any(|place| object["metadata"][place][key].text().trim().eq_ignore_ascii_case(value))
-    };
-    markers.iter().find(carries).map(|(key, value)| format!("{key}: {value}"))
+    markers.iter().find(|marker| carries(object, **marker)).map(|(key, value)| format!("{key}: {value}"))
 }
 
 /// The annotation that stops `owner` from deleting an object.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use forelook_object::{FieldPath, ObjectId, Producer, Release, Role, references};
+use forelook_object::{FieldPath, ObjectId, Producer, Release, Role, flux, references};
 use forelook_yaml::{Str, Value};
 
 use super::{Examiner, MOST_NAMED, policy, versions};
@@ -31,10 +31,8 @@ impl<'c> Side<'c> {
     fn target(&self) -> [(&'static str, String); 3] {
         let (spec, id) = (&self.producer.declaration.value["spec"], &self.producer.id);
         let stated = |field| spec[field].as_str().filter(|text| !text.is_empty()).map(String::from);
-        let name =
-            stated("targetNamespace").map_or(id.name.to_string(), |namespace| format!("{namespace}-{}", id.name));
         [
-            ("release name", stated("releaseName").unwrap_or(name)),
+            ("release name", flux::release_name(id, spec)),
             ("target namespace", stated("targetNamespace").unwrap_or(id.namespace.to_string())),
             ("storage namespace", stated("storageNamespace").unwrap_or(id.namespace.to_string())),
         ]

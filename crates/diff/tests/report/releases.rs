@@ -115,6 +115,14 @@ fn another_chart_or_release_name_reinstalls_the_release() {
 }
 
 #[test]
+fn stating_the_shortened_name_that_a_release_already_has_reinstalls_nothing() {
+    let target = "targetNamespace: a-target-namespace-with-a-name-that-is-long-enough";
+    let till = |spec: &str| [release("1.0.0", spec, &claim("", ""))];
+    let named = format!("{target}, releaseName: a-target-namespace-with-a-name-that-is-l-245e784c5d3e");
+    assert_eq!(diff(till(target), till(&named)).consequences(), NONE);
+}
+
+#[test]
 fn an_edit_to_a_local_chart_needs_a_new_version_to_roll_out() {
     let local = |version, strategy: &str, image| -> [Producer; 1] {
         let spec = format!("chart: {{spec: {{chart: ./charts/till, {strategy}}}}}");

@@ -151,6 +151,15 @@ fn a_password_in_a_releases_values_is_masked_if_the_chart_puts_it_in_a_secret() 
 }
 
 #[test]
+fn a_password_in_wrapped_base64_is_masked_where_it_is_repeated() {
+    let stored = secret(r#"data: {password: "Y29ycmVjdC1o\nb3JzZS1iYXR0ZXJ5\n"}"#);
+    let side = |word| stored.clone() + &config_map("settings", &format!("login: {word}"));
+    let report = edit(&side("none"), &side("correct-horse-battery"));
+    report.assert_shows("data.login");
+    assert_never_shows(&report, &["correct-horse"]);
+}
+
+#[test]
 fn a_secret_inside_another_object_or_a_patch_is_masked() {
     let holders = [
         "resources: [{kind: Secret, stringData: {a: $SECRET}}]",

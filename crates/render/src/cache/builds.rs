@@ -7,7 +7,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
-use forelook_object::{Failure, Object, Origin};
+use forelook_object::{Failure, Object, Origin, decode_base64};
 use forelook_tree::{Bytes, Files, Reads};
 use forelook_yaml::Value;
 
@@ -89,7 +89,10 @@ impl Builds {
 }
 
 fn is_clear_secret(object: &Object) -> bool {
-    object.value["kind"].text() == "Secret" && entries(&object.value).values().any(|it| !is_placeholder(it.text()))
+    // What is not base64 has no entry to show for it, and may well be the password itself.
+    let has_raw_data = || object.value["data"].entries().iter().any(|(_, it)| decode_base64(it.text()).is_none());
+    object.value["kind"].text() == "Secret"
+        && (has_raw_data() || entries(&object.value).values().any(|it| !is_placeholder(it.text())))
 }
 
 /// The hash of the reads' answers, the reads, and the objects.

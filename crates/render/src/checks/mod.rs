@@ -4,6 +4,7 @@ mod crd_schema;
 mod sources;
 
 use foldhash::{HashMap, HashSet};
+use forelook_object::flux::{APPLY_IGNORED, APPLY_ONCE, carries};
 use forelook_object::schema::{self, Scope};
 use forelook_object::{Object, ObjectId, Origin, Producer, Role, Secrecy, State, references};
 use forelook_yaml::Value;
@@ -134,8 +135,7 @@ fn all_objects(rendering: &Rendering) -> impl Iterator<Item = (&Producer, &Objec
 
 /// Hooks, a chart's CRDs and what is applied only if absent can be shared.
 pub fn wants_sole_ownership(object: &Object) -> bool {
-    let policy = object.value["metadata"]["annotations"]["kustomize.toolkit.fluxcd.io/ssa"].text().to_lowercase();
-    object.role == Role::Applied && !matches!(policy.as_str(), "ifnotpresent" | "ignore")
+    object.role == Role::Applied && !carries(&object.value, APPLY_ONCE) && !carries(&object.value, APPLY_IGNORED)
 }
 
 /// ConfigMaps that workloads name and nothing declares. An operator may well make them, so these only warn.

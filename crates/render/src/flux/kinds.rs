@@ -1,17 +1,15 @@
 //! The API groups and kinds that Flux's controllers act on.
 
 use forelook_object::ObjectId;
+use forelook_object::flux::release_name;
 use forelook_source::flux::FluxKind;
 use forelook_yaml::{Str, Value};
-use sha2::{Digest, Sha256};
 
 pub const KUSTOMIZE: &str = "kustomize.toolkit.fluxcd.io";
 pub const HELM: &str = "helm.toolkit.fluxcd.io";
 pub const SOURCE: &str = "source.toolkit.fluxcd.io";
 pub const EXTENSIONS: &str = "source.extensions.fluxcd.io";
 pub const OPERATOR: &str = "fluxcd.controlplane.io";
-
-const MAX_RELEASE_NAME_LENGTH: usize = 53;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ProducerKind {
@@ -63,20 +61,6 @@ pub fn referenced(reference: &Value, namespace: &str) -> ObjectId {
         "ConfigMap" | "Secret" => ObjectId::new("", kind, namespace, name),
         _ => ObjectId::new(SOURCE, kind, text_or(&reference["namespace"], namespace), name),
     }
-}
-
-/// What Helm calls a HelmRelease's release.
-pub fn release_name(id: &ObjectId, spec: &Value) -> String {
-    let name = match (spec["releaseName"].text(), spec["targetNamespace"].text()) {
-        ("", "") => id.name.to_string(),
-        ("", target) => format!("{target}-{}", id.name),
-        (given, _) => given.into(),
-    };
-    if name.len() <= MAX_RELEASE_NAME_LENGTH {
-        return name;
-    }
-    let digits = hex::encode(&Sha256::digest(&name)[..6]);
-    format!("{}-{digits}", &name[..name.floor_char_boundary(40)])
 }
 
 pub fn text_or<'v>(value: &'v Value, default: &'v str) -> &'v str {

@@ -74,7 +74,7 @@ fn served(object: &Value, alters_secrets: bool) -> Map {
     let fields = served.make_map();
     if object["kind"].text() == "Secret" {
         let decoded = object["data"].entries().iter().map(|(key, value)| {
-            (key, BASE64_STANDARD.decode(value.text().replace('\n', "")).unwrap_or_else(|_| value.text().into()))
+            (key, forelook_object::decode_base64(value.text()).unwrap_or_else(|| value.text().into()))
         });
         let plain = object["stringData"].entries().iter().map(|(key, value)| (key, value.text().into()));
         let encoded = decoded.chain(plain).map(|(key, bytes)| {

@@ -163,7 +163,7 @@ impl ReleaseTask {
                 || self.spec["install"]["disableSchemaValidation"].is_true(),
             parse_objects: true,
             record_reads: purpose == Purpose::Compare,
-            ..helm::Options::new(kinds::release_name(&self.id, &self.spec), self.namespace())
+            ..helm::Options::new(forelook_object::flux::release_name(&self.id, &self.spec), self.namespace())
         };
         let mut first = helm::render(chart, &self.values, &options, host).map_err(|error| host.explain(error))?;
         let unread_values = first.values_read.take().map(|read| read.unread(&self.values).into_iter().collect());

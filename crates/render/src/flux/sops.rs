@@ -14,7 +14,7 @@ pub fn replace_ciphertexts(object: &mut Value) -> Option<Value> {
     let is_encrypted_whole = object["sops"].get("mac").is_some();
     // A generator puts an encrypted file, or the values of an encrypted `.env` file, into `data`.
     let holds_ciphertext = |value: &Value| {
-        let decoded = BASE64_STANDARD.decode(value.text().replace('\n', "")).unwrap_or_default();
+        let decoded = forelook_object::decode_base64(value.text()).unwrap_or_default();
         value.text().starts_with("ENC[") || memchr::memmem::find(&decoded, CIPHERTEXT.as_bytes()).is_some()
     };
     let has_encrypted_data = is_secret && object["data"].entries().iter().any(|(_, value)| holds_ciphertext(value));

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use forelook_object::{Failure, Object, ObjectId, Secrecy};
 use forelook_yaml::{Map, Value};
 
@@ -242,15 +240,15 @@ pub fn entries(object: &Value) -> Map {
         other => forelook_yaml::json::to_string(other, forelook_yaml::json::Format::COMPACT).into(),
     };
     let stored = object["data"].entries().iter().map(|(key, value)| {
-        let decoded = is_secret.then(|| BASE64_STANDARD.decode(value.text().replace(['\n', '\r'], "")));
+        let decoded = is_secret.then(|| forelook_object::decode_base64(value.text()));
         let value = match decoded {
             None => text(value),
             // Values that were saved as UTF-16 reach Flux's YAML reader as they are, and it takes them.
-            Some(Ok(bytes)) if str::from_utf8(&bytes).is_err() => {
+            Some(Some(bytes)) if str::from_utf8(&bytes).is_err() => {
                 forelook_yaml::decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes)).as_ref().into()
             }
-            Some(Ok(bytes)) => String::from_utf8_lossy(&bytes).as_ref().into(),
-            Some(Err(_)) => placeholder(key).into(),
+            Some(Some(bytes)) => String::from_utf8_lossy(&bytes).as_ref().into(),
+            Some(None) => placeholder(key).into(),
         };
         (key.clone(), value)
     });
