@@ -114,7 +114,7 @@ def cells(bench: Bench, size: int) -> list[str]:
         file = cluster.folder / "all.yaml"
         file.write_text(yaml.dump_all(json.loads(json.dumps(apps("app", size, namespaces, is_edited=True)))))
         plan: list[str | Path] = [bench.binary, "plan", file]
-        peer = timed(cluster, ["kubectl", "diff", "--server-side", "-f", file], "admin", 1)
+        peer = timed(cluster, ["kubectl", "diff", "--server-side", "-f", file], "admin", max(bench.runs // 3, 1))
         alone = timed(cluster, plan, "reader", bench.runs)
         crowded = []
         for others in ([f"other-{index}" for index in range(50)], namespaces):

@@ -172,7 +172,7 @@ SHAPES = (
     Shape(f"{{}} clusters of {APPS_PER_CLUSTER} such apps, one with a new image", 200, many_clusters),
     Shape(f"{{}} Kustomizations of {FILES_PER_APP} files, one of which changes", 100, many_files),
     Shape(f"{{}} Kustomizations that each depend on {DEPENDENCIES} others", 500, dense_dependencies),
-    Shape("A ConfigMap of {} MB", 20, large_config_map),
+    Shape("A ConfigMap of {} MB", 2, large_config_map),
     Shape("{} workloads that restart for a ConfigMap of their own", 500, reloaded_workloads),
     Shape("A history of {} commits", 10_000, long_history),
 )
