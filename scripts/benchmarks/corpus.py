@@ -28,19 +28,20 @@ class Suite(NamedTuple):
     name: str
     subject: str
     target: str
+    runs: int
 
 
 SUITES = (
-    Suite("helm", "`template`", "--min-ratio=10"),
-    Suite("kustomize", "`kustomize`", "--min-ratio=20"),
-    Suite("flux", "`build` of whole clusters", "--min-ratio=20"),
-    Suite("edits", "`diff` of an image bump, beside one `helm template`", "--min-worst=3"),
+    Suite("helm", "`template`", "--min-ratio=10", 1),
+    Suite("kustomize", "`kustomize`", "--min-ratio=20", 1),
+    Suite("flux", "`build` of whole clusters", "--min-ratio=20", 3),
+    Suite("edits", "`diff` of an image bump, beside one `helm template`", "--min-worst=3", 9),
 )
 
 
 def suite_row(bench: Bench, suite: Suite) -> list[str]:
     command = [sys.executable, str(bench.shared / "tools/conform"), suite.name, bench.binary, "--bench", suite.target]
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    done = subprocess.run([*command, f"--runs={suite.runs}"], stdout=subprocess.PIPE, text=True, check=False)
     bench.expect(is_met=done.returncode == 0, target=f"conform {suite.name} {suite.target}")
     matching, cases, ours, theirs, *ratios = (VERDICT.search(done.stdout) or sys.exit(done.stdout)).groups()
     seconds = [duration(float(it)) for it in (ours, theirs)]
