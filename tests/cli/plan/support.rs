@@ -140,7 +140,9 @@ impl Scene {
             inventories.entry(owner).or_default().push(entry);
         }
         let all: String = built.items().iter().map(|object| json::to_string(object, Format::COMPACT)).collect();
-        self.apply_as("kustomize-controller", &all);
+        let namespace = format!("--namespace={}", self.namespace);
+        let manager = "--field-manager=kustomize-controller";
+        CLUSTER.kubectl(&[&namespace, "apply", "--server-side", "--force-conflicts", manager, "-f-"], &all);
         for (owner, entries) in inventories {
             let status = format!(
                 r#""lastAppliedRevision":"main@sha1:5ca1ab1e","inventory":{{"entries":[{}]}}"#,
@@ -161,7 +163,9 @@ impl Scene {
             let all =
                 self.kubectl("get configmaps,secrets -l helm.toolkit.fluxcd.io/name --show-managed-fields -o yaml", "");
             if all.contains(&format!("manager: {from}\n")) {
-                self.kubectl("replace -f-", &all.replace(&format!("manager: {from}\n"), &format!("manager: {to}\n")));
+                // Not through `text`: a random password's base64 can hold `NS`.
+                let renamed = all.replace(&format!("manager: {from}\n"), &format!("manager: {to}\n"));
+                CLUSTER.kubectl(&["replace", "-f-"], &renamed);
             }
         };
         rename("helm-controller", "helm");
