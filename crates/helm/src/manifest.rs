@@ -44,7 +44,7 @@ const HEAD: Keep = Keep::Keys(&[
 pub struct Manifest {
     /// Such as `web/charts/db/templates/service.yaml`.
     pub template: Str,
-    /// Valid UTF-8.
+    /// What [`yaml::decode`] accepts.
     pub text: Bytes,
     pub kind: String,
     /// When a hook runs, such as `pre-install` or `test`. Empty for all but hooks.

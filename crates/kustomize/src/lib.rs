@@ -143,6 +143,16 @@ pub fn transform_text(manifests: &[impl AsRef<str>], kustomization: &Value) -> R
     })
 }
 
+/// A document in [kustomize's dialect](forelook_yaml::Dialect::Kustomize) as it comes out when nothing transforms it.
+///
+/// Each time that kustomize's library writes a folded scalar, it doubles some line breaks; `refoldings` says how often.
+pub fn written_out(mut document: Value, refoldings: usize) -> Result<Value> {
+    round_trip::settle_refolding(&mut document, refoldings)
+        .and_then(|()| round_trip::reread_strings(&mut document))
+        .map_err(|error| error.about(scalar::text(&document["kind"])))?;
+    Ok(document)
+}
+
 /// Whether a patch with this `target` would apply to `object`.
 pub fn selects(target: &Value, object: &Value) -> Result<bool> {
     let options = Options::default();

@@ -9,8 +9,8 @@ use crate::scalar::{self, Scalar, Style};
 /// How a value gets to be typed.
 #[derive(Clone, Copy, PartialEq)]
 enum Route {
-    /// Written as YAML and read again.
-    Block,
+    /// Written as YAML and read again, with each folded scalar refolded so many times.
+    Block(usize),
     /// Likewise, but between braces, where an empty scalar or a time of day gets quotes and becomes a string.
     Flow,
     Decoded,
@@ -18,7 +18,11 @@ enum Route {
 
 /// Gives every scalar its final type, and rejects what JSON cannot hold.
 pub fn settle(value: &mut Value) -> Result<()> {
-    settle_by(value, Route::Block)
+    settle_refolding(value, 1)
+}
+
+pub fn settle_refolding(value: &mut Value, times: usize) -> Result<()> {
+    settle_by(value, Route::Block(times))
 }
 
 /// Like [`settle`], where kustomize does not write the value out on the way.
@@ -30,7 +34,7 @@ fn settle_by(value: &mut Value, route: Route) -> Result<()> {
     match value {
         Value::Map(map) => {
             check_keys(map)?;
-            let route = if std::mem::take(&mut map.flow) && route == Route::Block { Route::Flow } else { route };
+            let route = if std::mem::take(&mut map.flow) && route != Route::Decoded { Route::Flow } else { route };
             map.iter_mut().try_for_each(|(key, value)| settle_by(value, route).map_err(|error| error.below(key)))?;
         }
         Value::List(items) => {
@@ -42,8 +46,8 @@ fn settle_by(value: &mut Value, route: Route) -> Result<()> {
         Value::Null if route == Route::Flow => *value = "".into(),
         Value::Verbatim(_) => {
             let mut scalar = Scalar::of(value).expect("it is a scalar");
-            if scalar.style == Style::Folded && route == Route::Block {
-                scalar.text = refold(&scalar.text).into();
+            if let (Style::Folded, Route::Block(times)) = (scalar.style, route) {
+                (0..times).for_each(|_| scalar.text = refold(&scalar.text).into());
             }
             let gets_quotes = route == Route::Flow && (scalar.text.is_empty() || scalar.text.contains(':'));
             *value = scalar.quoted_if(gets_quotes).settle()?;

@@ -63,8 +63,8 @@ impl<'p> Catalogue<'p> {
 
     pub fn is_namespaced(&self, id: &ObjectId) -> Option<bool> {
         let served = self.client.preferred(&id.group, &id.kind).map(|resource| resource.is_namespaced);
-        (served.or_else(|| Some(self.incoming(id)?["spec"]["scope"].text() != "Cluster")))
-            .or_else(|| Some(schema::scope(&id.group, &id.kind)? == schema::Scope::Namespaced))
+        let defined = || schema::defined_by(self.incoming(id)?).map(|(_, scope)| scope);
+        served.or_else(|| Some(defined().or_else(|| schema::scope(&id.group, &id.kind))? == schema::Scope::Namespaced))
     }
 
     /// An object of a kind that is not served is absent.

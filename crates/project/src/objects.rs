@@ -42,9 +42,10 @@ pub(crate) fn definitions_first(mut objects: Vec<Object>) -> Vec<Object> {
 /// Takes the namespace off every object whose kind a CRD of any Manifest makes cluster-scoped.
 pub(crate) fn clear_namespaces_by_definitions(producers: &mut [Producer]) {
     let definitions = producers.iter().flat_map(|producer| &*producer.objects).filter(|object| is_definition(object));
-    let specs = definitions.map(|object| &object.value["spec"]).filter(|spec| spec["scope"].text() == "Cluster");
-    let kinds = specs.map(|spec| (spec["group"].text().to_owned(), spec["names"]["kind"].text().to_owned()));
-    let kinds = BTreeSet::from_iter(kinds);
+    let defined = definitions.filter_map(|object| schema::defined_by(&object.value));
+    let kinds: BTreeSet<(String, String)> = (defined.filter(|(_, scope)| *scope == schema::Scope::Cluster))
+        .map(|((group, kind), _)| (group.into(), kind.into()))
+        .collect();
     for object in producers.iter_mut().filter(|_| !kinds.is_empty()).flat_map(|one| Arc::make_mut(&mut one.objects)) {
         if kinds.contains(&(api_group(&object.value).into(), object.value["kind"].text().into())) {
             let altered = if let Secrecy::DiffersFrom(altered) = &mut object.secrecy { Some(altered) } else { None };

@@ -14,7 +14,7 @@ pub mod secrecy;
 pub use flux::kinds;
 pub use flux::sops::replace_ciphertexts;
 use forelook_object::Failure;
-pub use graph::inputs::entries as data_entries;
+pub use graph::data::entries as data_entries;
 pub use graph::run::Renderer;
 pub use graph::{Cause, Change, Coverage, Rendering};
 pub use live::{Installed, Live};
@@ -25,7 +25,7 @@ pub mod parts {
     pub use crate::flux::chart::{Charts, dependency_request, helm_failure, read_chart};
     pub use crate::flux::check_identity;
     pub use crate::flux::kustomize_host::{RemoteResources, kustomize_failure};
-    pub use crate::flux::release::{annotate_stand_ins, read_crds};
+    pub use crate::flux::release::read_crds;
     pub use crate::flux::source::source_failure;
 }
 

@@ -2,9 +2,11 @@
 
 use foldhash::HashMap;
 pub use forelook_object::stand_ins::placeholders_in;
-use forelook_object::stand_ins::{PLACEHOLDER_START, PLACEHOLDER_WORD};
+use forelook_object::stand_ins::{self, PLACEHOLDER_START, PLACEHOLDER_WORD};
 use forelook_object::{Failure, Object, ObjectId, Secrecy};
 use forelook_yaml::{Dialect, Str, Value};
+
+use crate::flux::kinds;
 
 const OTHER_WORD: &str = "another-STAND-IN-of_";
 
@@ -108,8 +110,41 @@ pub fn mark_unknown(objects: &mut [Object], again: Option<&[Object]>) {
     }
 }
 
+/// Names on each object the fields that another seed changes.
+pub fn annotate_stand_ins(objects: &mut [Object], again: &[Object]) {
+    fn differing(one: &Value, other: &Value, path: &str, paths: &mut Vec<String>) {
+        let keys = |value: &Value| value.entries().iter().map(|(key, _)| key.clone()).collect::<Vec<_>>();
+        match (one, other) {
+            _ if one == other => {}
+            (Value::Map(map), Value::Map(_)) if keys(one) == keys(other) => {
+                map.iter().for_each(|(key, value)| differing(value, &other[key], &format!("{path}.{key}"), paths));
+            }
+            (Value::List(items), Value::List(others)) if items.len() == others.len() => {
+                items
+                    .iter()
+                    .zip(others)
+                    .enumerate()
+                    .for_each(|(index, (one, other))| differing(one, other, &format!("{path}[{index}]"), paths));
+            }
+            _ => paths.push(path.strip_prefix('.').unwrap_or("*").into()),
+        }
+    }
+    let twins = twins(objects, again);
+    for (object, twin) in objects.iter_mut().zip(twins) {
+        let mut paths = Vec::new();
+        differing(&object.value, twin.unwrap_or(&Value::Null), "", &mut paths);
+        if !paths.is_empty() {
+            kinds::set_metadata(
+                &mut object.value,
+                "annotations",
+                &[(stand_ins::ANNOTATION.into(), paths.join(",").into())],
+            );
+        }
+    }
+}
+
 /// Pairs each object with itself in a second run: by identity or, if that is what changed, by place in the output.
-pub(crate) fn twins<'o>(objects: &[Object], again: &'o [Object]) -> Vec<Option<&'o Value>> {
+fn twins<'o>(objects: &[Object], again: &'o [Object]) -> Vec<Option<&'o Value>> {
     let by_id: HashMap<_, _> = again.iter().map(|object| (ObjectId::of(&object.value), &object.value)).collect();
     let twin = |(index, object): (usize, &Object)| {
         let beside = again

@@ -6,6 +6,7 @@ mod selectors;
 use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
+use forelook_object::schema::{self, Scope};
 use forelook_object::{Reference, all_references, api_group};
 use forelook_yaml::Value;
 
@@ -85,18 +86,17 @@ struct Index<'v> {
     /// By group, kind and name, and then by namespace.
     named: HashMap<(&'v str, &'v str, &'v str), HashMap<&'v str, usize>>,
     /// The CRD of each group and kind.
-    definitions: HashMap<(&'v str, &'v str), usize>,
+    definitions: HashMap<(&'v str, &'v str), (usize, Scope)>,
 }
 
 impl<'v> Index<'v> {
     fn new(objects: &'v [&'v Value], release: &'v str) -> Self {
         let definitions: HashMap<_, _> = (objects.iter().enumerate())
-            .filter(|(_, object)| object["kind"].text() == "CustomResourceDefinition")
-            .map(|(at, crd)| ((crd["spec"]["group"].text(), crd["spec"]["names"]["kind"].text()), at))
+            .filter_map(|(at, object)| schema::defined_by(object).map(|(kind, scope)| (kind, (at, scope))))
             .collect();
         let release = if release.is_empty() { only_namespace(objects) } else { release };
         let home = |object: &&'v Value| match definitions.get(&(api_group(object), object["kind"].text())) {
-            Some(&crd) if objects[crd]["spec"]["scope"].text() == "Cluster" => "",
+            Some((_, Scope::Cluster)) => "",
             _ if object["kind"].is_null() => "",
             _ => namespace_of(object, release),
         };
@@ -114,7 +114,7 @@ impl<'v> Index<'v> {
         let mut link = |cause, to: &usize| edges.push(Candidate { cause, from, to: *to });
         let namespace = |name| self.named.get(&("", "Namespace", name)).and_then(|found| found.get(""));
         let definition = self.definitions.get(&(api_group(object), object["kind"].text()));
-        definition.into_iter().for_each(|to| link(Cause::Definition, to));
+        definition.into_iter().for_each(|(to, _)| link(Cause::Definition, to));
         // A missing Namespace is not reported: the platform usually provides it.
         namespace(home).into_iter().for_each(|to| link(Cause::Namespace, to));
         let mut missing = Vec::new();

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
-use forelook_object::{Object, ObjectId, Producer, Role, schema};
+use forelook_object::schema::{self, Scope};
+use forelook_object::{Object, ObjectId, Producer, Role};
 
 use super::roster::{Entry, is_same, of_kind};
 
@@ -74,22 +75,21 @@ fn without_hash(id: &ObjectId) -> Option<ObjectId> {
 /// Knows which kinds have no namespace. kustomize gives them one all the same, and the API server drops it.
 struct Scopes<'c> {
     /// Group and kind. Only from producers that differ, so that the result is the same however much was rendered.
-    cluster_scoped: HashSet<(&'c str, &'c str)>,
+    defined: HashSet<((&'c str, &'c str), Scope)>,
 }
 
 impl<'c> Scopes<'c> {
     fn new(entries: &[&Entry<'c>]) -> Self {
         let producers = entries.iter().flat_map(|entry| entry.sides).flatten();
-        let specs = producers.flat_map(|it| of_kind(it, "CustomResourceDefinition")).map(|crd| &crd.value["spec"]);
-        let cluster_scoped = specs.filter(|spec| spec["scope"].text() == "Cluster");
-        Self {
-            cluster_scoped: cluster_scoped.map(|spec| (spec["group"].text(), spec["names"]["kind"].text())).collect(),
-        }
+        let definitions = producers.flat_map(|it| of_kind(it, "CustomResourceDefinition"));
+        Self { defined: definitions.filter_map(|crd| schema::defined_by(&crd.value)).collect() }
     }
 
     fn identity(&self, object: &Object) -> ObjectId {
         let mut id = ObjectId::of(&object.value);
-        if schema::is_cluster_scoped(&id.group, &id.kind) || self.cluster_scoped.contains(&(&*id.group, &*id.kind)) {
+        if schema::is_cluster_scoped(&id.group, &id.kind)
+            || self.defined.contains(&((&*id.group, &*id.kind), Scope::Cluster))
+        {
             id.namespace.clear();
         }
         if id.name.is_empty() {

@@ -11,8 +11,10 @@ mod current;
 #[rustfmt::skip]
 mod kustomize;
 
+use forelook_yaml::Value;
+
 /// Whether objects of a kind live in a namespace.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Scope {
     Cluster,
     Namespaced,
@@ -84,6 +86,15 @@ pub fn scope(group: &str, kind: &str) -> Option<Scope> {
 /// Whether this is a built-in kind whose objects have no namespace.
 pub fn is_cluster_scoped(group: &str, kind: &str) -> bool {
     scope(group, kind) == Some(Scope::Cluster)
+}
+
+/// The group and kind that `object` defines, and their scope, if it is a CustomResourceDefinition.
+pub fn defined_by(object: &Value) -> Option<((&str, &str), Scope)> {
+    (object["kind"].text() == "CustomResourceDefinition").then(|| {
+        let spec = &object["spec"];
+        let scope = if spec["scope"].text() == "Cluster" { Scope::Cluster } else { Scope::Namespaced };
+        ((spec["group"].text(), spec["names"]["kind"].text()), scope)
+    })
 }
 
 /// The shape of a built-in kind, taken from another of its versions if this one is unknown.

@@ -10,7 +10,6 @@ mod state;
 
 use forelook_helm::KubeVersion;
 use forelook_object::{Failure, Object};
-use forelook_render::parts::annotate_stand_ins;
 use forelook_render::{Purpose, secrecy};
 use forelook_tree::{Kind, path};
 use forelook_yaml::{Map, Str};
@@ -170,7 +169,7 @@ impl Reading {
         if draws || !other.is_some_and(|other| other.renders_like(&all[index])) {
             let again = other.and_then(|other| renderer.render(other, roll, false).ok()).map(|(objects, _)| objects);
             match purpose {
-                Purpose::Print => annotate_stand_ins(&mut objects, &again.unwrap_or_default()),
+                Purpose::Print => secrecy::annotate_stand_ins(&mut objects, &again.unwrap_or_default()),
                 _ => secrecy::mark_unknown(&mut objects, again.as_deref()),
             }
         }

@@ -13,7 +13,6 @@ use forelook_yaml::Value;
 
 use super::encoding::{decode, encode};
 use crate::flux::Task;
-use crate::graph::inputs::entries;
 use crate::graph::run::{Context, Draft, Footprint};
 use crate::secrecy::is_placeholder;
 use crate::{Renderer, Revision};
@@ -88,11 +87,11 @@ impl Builds {
     }
 }
 
-fn is_clear_secret(object: &Object) -> bool {
-    // What is not base64 has no entry to show for it, and may well be the password itself.
-    let has_raw_data = || object.value["data"].entries().iter().any(|(_, it)| decode_base64(it.text()).is_none());
-    object.value["kind"].text() == "Secret"
-        && (has_raw_data() || entries(&object.value).values().any(|it| !is_placeholder(it.text())))
+fn is_clear_secret(Object { value, .. }: &Object) -> bool {
+    let values = |field| value[field].entries().iter().map(|(_, it)| it.text());
+    // What is not base64 may well be the password itself.
+    let is_clear = |encoded| decode_base64(encoded).is_none_or(|it| !str::from_utf8(&it).is_ok_and(is_placeholder));
+    value["kind"].text() == "Secret" && (values("data").any(is_clear) || !values("stringData").all(is_placeholder))
 }
 
 /// The hash of the reads' answers, the reads, and the objects.

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use forelook_helm::Schema;
 use forelook_object::ObjectId;
-use forelook_object::schema::Scope;
+use forelook_object::schema::{self, Scope};
 use forelook_yaml::json::{self, Format};
 use forelook_yaml::{Map, Value};
 
@@ -41,14 +41,10 @@ pub(super) struct Schemas<'o> {
 impl<'o> Schemas<'o> {
     pub fn of(objects: impl Iterator<Item = &'o Value>) -> Self {
         let (mut versions, mut scopes) = (HashMap::default(), HashMap::default());
-        for spec in
-            objects.filter(|object| object["kind"].text() == "CustomResourceDefinition").map(|object| &object["spec"])
-        {
-            let (group, kind) = (spec["group"].text(), spec["names"]["kind"].text());
-            scopes.insert(
-                (group, kind),
-                if spec["scope"].text() == "Cluster" { Scope::Cluster } else { Scope::Namespaced },
-            );
+        for object in objects {
+            let Some(((group, kind), scope)) = schema::defined_by(object) else { continue };
+            scopes.insert((group, kind), scope);
+            let spec = &object["spec"];
             // `apiextensions.k8s.io/v1beta1` may give a single `version`.
             let single = spec["version"].as_str().map(|name| (name, &Value::Null));
             let served = spec["versions"].items().iter().filter(|version| version["served"].as_bool() != Some(false));
@@ -87,7 +83,7 @@ pub struct CrdSchema<'o> {
 
 impl<'o> CrdSchema<'o> {
     pub fn new(open_api: &'o Value) -> Self {
-        let mut root = json_schema(open_api, true);
+        let mut root = json_schema(open_api, true, false);
         root.insert("$schema", "http://json-schema.org/draft-04/schema#");
         Self { open_api, compiled: Schema::new(json::to_string(&root.into(), Format::COMPACT).into()) }
     }
@@ -104,10 +100,12 @@ impl<'o> CrdSchema<'o> {
     }
 }
 
-/// Where `is_resource`, the API server adds the fields that every object has.
-fn json_schema(open_api: &Value, is_resource: bool) -> Map {
-    let mut schema =
-        converted(open_api, &|child| json_schema(child, child["x-kubernetes-embedded-resource"].is_true()));
+/// Where `is_resource`, the API server adds the fields that every object has. Below a field that preserves unknown
+/// ones, an apply refuses none at any depth.
+fn json_schema(open_api: &Value, is_resource: bool, is_below_open: bool) -> Map {
+    let accepts_unknown = is_below_open || open_api["x-kubernetes-preserve-unknown-fields"].is_true();
+    let child = |child: &Value| json_schema(child, child["x-kubernetes-embedded-resource"].is_true(), accepts_unknown);
+    let mut schema = converted(open_api, &child);
     if open_api["x-kubernetes-int-or-string"].is_true() {
         schema.insert("type", vec!["integer".into(), "string".into()]);
     }
@@ -116,8 +114,7 @@ fn json_schema(open_api: &Value, is_resource: bool) -> Map {
             .into_iter()
             .for_each(|field| schema.entry("properties").make_map().insert(field, Map::new()));
     }
-    let is_open =
-        open_api["x-kubernetes-preserve-unknown-fields"].is_true() || open_api.get("additionalProperties").is_some();
+    let is_open = accepts_unknown || open_api.get("additionalProperties").is_some();
     if !is_open && open_api.get("properties").is_some() {
         schema.insert("additionalProperties", false);
     }

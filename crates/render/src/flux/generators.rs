@@ -8,7 +8,8 @@ use forelook_source::artifact::{self, Expanded};
 use forelook_yaml::{Map, Value};
 
 use super::kinds::{EXTENSIONS, SOURCE};
-use super::source::{Planner, Source, source_failure};
+use super::source::{Source, source_failure};
+use super::source_planner::Planner;
 use crate::graph::inputs::Inputs;
 
 /// The `pathPattern`s of one revision that have been expanded, since each of many consumers asks for the whole list.

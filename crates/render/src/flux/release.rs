@@ -1,16 +1,17 @@
-//! A HelmRelease: render, post-render, label.
+//! A HelmRelease: its chart rendered with its values, or found in the cache.
 
 use std::sync::Arc;
 
-use forelook_helm::{self as helm, Chart, KubeVersion, Manifest};
-use forelook_object::{Failure, Object, ObjectId, Release, Role, flatten_lists, schema, stand_ins};
-use forelook_yaml::{Dialect, Map, Value};
+use forelook_helm::{self as helm, Chart, KubeVersion};
+use forelook_object::{Failure, Object, ObjectId, Release, Role, flatten_lists, schema};
+use forelook_yaml::{Dialect, Map, Str, Value};
 
 use super::chart::{ChartPlan, helm_failure};
 use super::kinds::{self, HELM};
+use super::post_render::PostRenderer;
 use super::profile::ReleaseProfile;
 use super::release_host::{Host, found_nothing};
-use super::{kustomization_file, values};
+use super::values;
 use crate::cache::{self, Rendered};
 use crate::graph::inputs::Inputs;
 use crate::graph::run::{Context, Draft};
@@ -161,7 +162,6 @@ impl ReleaseTask {
             skip_schema_validation: self.has_unknown_values
                 || context.is_shadow
                 || self.spec["install"]["disableSchemaValidation"].is_true(),
-            parse_objects: true,
             record_reads: purpose == Purpose::Compare,
             ..helm::Options::new(forelook_object::flux::release_name(&self.id, &self.spec), self.namespace())
         };
@@ -175,17 +175,17 @@ impl ReleaseTask {
             _ => false,
         };
         let crds = std::mem::take(&mut first.crds);
-        let mut objects = self.post_render(first, context)?;
+        let post_renderer = PostRenderer::new(&self.spec, &self.profile, context.renderer);
+        let mut objects = post_renderer.objects(first)?;
         if has_stand_ins {
             (options.seed, options.skip_schema_validation) = (Some(1), true);
             options.has_other_clock = purpose == Purpose::Plan;
             let values = other_values.iter().flatten().find_map(Value::as_map).unwrap_or(&self.values);
-            let again = helm::render(chart, values, &options, host)
-                .ok()
-                .and_then(|again| self.post_render(again, context).ok());
+            let again =
+                helm::render(chart, values, &options, host).ok().and_then(|again| post_renderer.objects(again).ok());
             match purpose {
                 Purpose::Plan => secrecy::mark_unknown(&mut objects, again.as_deref()),
-                _ => annotate_stand_ins(&mut objects, &again.unwrap_or_default()),
+                _ => secrecy::annotate_stand_ins(&mut objects, &again.unwrap_or_default()),
             }
         }
         let install = &self.spec["install"];
@@ -197,99 +197,25 @@ impl ReleaseTask {
         Ok(Rendered { objects, chart: name, version, unread_values, lookups: host.empty_lookups() })
     }
 
-    fn post_render(&self, mut rendered: helm::Rendered, context: &Context) -> Result<Vec<Object>, Failure> {
-        let lacks_last_break = context.renderer.purpose == Purpose::Plan && self.profile.has_helm_4;
-        if lacks_last_break {
-            rendered.manifests.iter_mut().for_each(read_as_post_rendered);
-        }
-        let wants_hooks = !self.spec["install"]["disableHooks"].is_true();
-        let (tests, mut hooks): (Vec<_>, Vec<_>) = rendered.hooks.into_iter().partition(Manifest::is_test);
-        hooks.retain(|_| wants_hooks);
-        let default_strategy = if self.profile.post_renders_hooks { "combined" } else { "nohooks" };
-        let groups = match kinds::text_or(&self.spec["postRenderStrategy"], default_strategy) {
-            "combined" => vec![(rendered.manifests.into_iter().chain(hooks).collect(), true)],
-            strategy => vec![(rendered.manifests, true), (hooks, strategy == "separate")],
-        };
-        let mut objects = Vec::new();
-        for (mut manifests, is_post_rendered) in groups.into_iter().filter(|(manifests, _)| !manifests.is_empty()) {
-            let mut values = Vec::new();
-            for manifest in &mut manifests {
-                let first = values.len();
-                flatten_lists(manifest.object.take().unwrap_or_default(), &mut |value| {
-                    values.extend((!value.is_null()).then_some(value))
-                });
-                // A hook may leave its name to the API server.
-                let mut named = values[first..].iter().filter(|value| value["metadata"]["generateName"].is_null());
-                named
-                    .try_for_each(super::check_identity)
-                    .map_err(|problem| failure(format!("{}: {problem}", manifest.template)))?;
-            }
-            for (place, renderer) in self.spec["postRenderers"].items().iter().filter(|_| is_post_rendered).enumerate()
-            {
-                let mut fields = Map::new();
-                kustomization_file::merge_patches_and_images(&mut fields, &renderer["kustomize"]);
-                let text = |manifest: &Manifest| {
-                    let needs_break = !lacks_last_break && !manifest.text.ends_with(b"\n");
-                    String::from_utf8_lossy(&manifest.text).into_owned() + if needs_break { "\n" } else { "" }
-                };
-                // A patch keeps the quotes of what it replaces, and only the first sees those of the chart.
-                let patched = match place {
-                    0 => {
-                        forelook_kustomize::transform_text(&Vec::from_iter(manifests.iter().map(text)), &fields.into())
-                    }
-                    _ => forelook_kustomize::transform(values, &fields.into()),
-                };
-                values = patched.map_err(|error| failure(format!("a post-renderer fails: {}", error.message())))?;
-            }
-            objects.extend(values.into_iter().map(|mut value| {
-                if is_post_rendered {
-                    kinds::set_common_metadata(&mut value, &self.spec);
-                }
-                let is_hook = !value["metadata"]["annotations"]["helm.sh/hook"].is_null();
-                Object { role: if is_hook { Role::Hook } else { Role::Applied }, ..value.into() }
-            }));
-        }
-        // Where objects are stored, tests are counted among what is left out.
-        if context.renderer.purpose == Purpose::Plan && context.renderer.live.is_none() {
-            let tests = tests.into_iter().filter_map(|test| test.object).filter(|test| test.as_map().is_some());
-            objects.extend(tests.map(|test| Object { role: Role::Hook, ..test.into() }));
-        }
-        Ok(objects)
-    }
-
     /// Adds the origin labels, and the namespace that Helm would install into.
     fn finish<'o>(&self, objects: &'o mut [Object]) {
         let labels = kinds::owner_labels(HELM, &self.id);
-        let definitions = objects
-            .iter()
-            .filter(|object| object.value["kind"].text() == "CustomResourceDefinition")
-            .map(|object| &object.value["spec"]);
-        let scopes: Vec<_> = definitions
-            .map(|spec| (spec["group"].clone(), spec["names"]["kind"].clone(), spec["scope"].text() == "Cluster"))
-            .collect();
+        let definitions = objects.iter().filter_map(|object| schema::defined_by(&object.value));
+        let scopes: Vec<_> =
+            definitions.map(|((group, kind), scope)| (Str::from(group), Str::from(kind), scope)).collect();
         let twins =
             |object: &'o mut Object| [Some(&mut object.value), object.rerolled.as_mut().filter(|it| !it.is_null())];
         for value in objects.iter_mut().flat_map(twins).flatten() {
             kinds::set_metadata(value, "labels", &labels);
             let id = ObjectId::of(value);
             let own = || {
-                scopes
-                    .iter()
-                    .find(|(group, kind, _)| group.text() == id.group && kind.text() == id.kind)
-                    .map(|(.., is_cluster)| *is_cluster)
+                let defined = scopes.iter().find(|(group, kind, _)| **group == *id.group && **kind == *id.kind);
+                defined.map(|(.., scope)| *scope == schema::Scope::Cluster)
             };
             if id.namespace.is_empty() && !own().unwrap_or_else(|| is_likely_cluster_scoped(&id)) {
                 value.make_map().entry("metadata").make_map().insert("namespace", self.namespace());
             }
         }
-    }
-}
-
-/// On the way to a post-renderer, which Flux always has, Helm 4 adds no line break to a final block scalar.
-fn read_as_post_rendered(manifest: &mut Manifest) {
-    if !manifest.text.ends_with(b"\n") && memchr::memchr2(b'|', b'>', &manifest.text).is_some() {
-        let text = String::from_utf8_lossy(&manifest.text);
-        manifest.object = forelook_yaml::parse(&text, Dialect::Kubernetes).ok().or(manifest.object.take());
     }
 }
 
@@ -318,37 +244,4 @@ pub fn read_crds(files: &[helm::File]) -> Result<Vec<Object>, Failure> {
         }
     }
     Ok(objects)
-}
-
-/// Names on each object the fields that another seed changes.
-pub fn annotate_stand_ins(objects: &mut [Object], again: &[Object]) {
-    fn differing(one: &Value, other: &Value, path: &str, paths: &mut Vec<String>) {
-        let keys = |value: &Value| value.entries().iter().map(|(key, _)| key.clone()).collect::<Vec<_>>();
-        match (one, other) {
-            _ if one == other => {}
-            (Value::Map(map), Value::Map(_)) if keys(one) == keys(other) => {
-                map.iter().for_each(|(key, value)| differing(value, &other[key], &format!("{path}.{key}"), paths));
-            }
-            (Value::List(items), Value::List(others)) if items.len() == others.len() => {
-                items
-                    .iter()
-                    .zip(others)
-                    .enumerate()
-                    .for_each(|(index, (one, other))| differing(one, other, &format!("{path}[{index}]"), paths));
-            }
-            _ => paths.push(path.strip_prefix('.').unwrap_or("*").into()),
-        }
-    }
-    let twins = secrecy::twins(objects, again);
-    for (object, twin) in objects.iter_mut().zip(twins) {
-        let mut paths = Vec::new();
-        differing(&object.value, twin.unwrap_or(&Value::Null), "", &mut paths);
-        if !paths.is_empty() {
-            kinds::set_metadata(
-                &mut object.value,
-                "annotations",
-                &[(stand_ins::ANNOTATION.into(), paths.join(",").into())],
-            );
-        }
-    }
 }

@@ -16,7 +16,8 @@ use sha2::{Digest, Sha256};
 use super::kinds::{self, OPERATOR};
 use super::{Expansion, input_sets};
 use crate::failure;
-use crate::graph::inputs::{self, Inputs, Need};
+use crate::graph::data;
+use crate::graph::inputs::{Inputs, Need};
 use crate::secrecy::placeholder;
 
 const MAX_SLUG_LENGTH: usize = 63;
@@ -162,7 +163,7 @@ fn add_checksums(value: &mut Value, siblings: &[Value], inputs: &mut Inputs) {
     for reference in references.split(',') {
         let [kind, namespace, name] = reference.trim().split('/').collect::<Vec<_>>()[..] else { continue };
         let id = ObjectId::new("", kind, namespace, name);
-        let sibling = siblings.iter().find(|sibling| ObjectId::of(sibling) == id).map(inputs::entries);
+        let sibling = siblings.iter().find(|sibling| ObjectId::of(sibling) == id).map(data::entries);
         let entries = sibling.or_else(|| Some(inputs.data(&id, Need::Optional)?.entries)).unwrap_or_default();
         hasher.update(forelook_yaml::to_yaml(&entries.into()));
     }

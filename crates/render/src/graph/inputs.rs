@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use forelook_object::{Failure, Object, ObjectId, Secrecy};
-use forelook_yaml::{Map, Value};
+use forelook_yaml::Value;
 
+use super::data::{Data, entries, merged};
 use super::index::{Provided, Standing, is_among};
 use super::run::Context;
 use super::world::World;
@@ -49,14 +50,6 @@ pub(crate) enum Exposure {
     /// Some answers were secret, and asking again with [`Inputs::alters_secrets`] gives others.
     Traceable,
     Untraceable,
-}
-
-/// The keys of a ConfigMap or Secret. A value that cannot be known is a placeholder.
-#[derive(Debug, Default)]
-pub(crate) struct Data {
-    pub entries: Map,
-    /// Whether the cluster's copy may have keys that cannot be listed here.
-    pub is_open: bool,
 }
 
 pub(crate) struct Inputs<'w> {
@@ -213,66 +206,4 @@ impl<'w> Inputs<'w> {
         data.is_open |= data.entries.len() < count;
         Some(data)
     }
-}
-
-/// Key by key, the repository beats what was supplied, except where it has only a placeholder.
-fn merged(provided: Option<(Standing, &Value)>, supplied: Option<&Value>) -> Option<Data> {
-    let mut data = match provided {
-        Some((Standing::Promised, maker)) => promised_data(maker),
-        Some((_, object)) => Data { entries: entries(object), is_open: false },
-        // One that is supplied with no keys only says that it exists.
-        None => Data { entries: Map::new(), is_open: entries(supplied?).is_empty() },
-    };
-    for (key, value) in supplied.map(entries).unwrap_or_default() {
-        if data.entries.get(&key).is_none_or(|known| is_placeholder(known.text())) {
-            data.entries.insert(key, value);
-        }
-    }
-    Some(data)
-}
-
-/// The `data` of a ConfigMap, or the decoded `data` and `stringData` of a Secret.
-pub fn entries(object: &Value) -> Map {
-    let is_secret = object["kind"].text() == "Secret";
-    let text = |value: &Value| match value {
-        Value::Str(_) => value.clone(),
-        Value::Null => "".into(),
-        other => forelook_yaml::json::to_string(other, forelook_yaml::json::Format::COMPACT).into(),
-    };
-    let stored = object["data"].entries().iter().map(|(key, value)| {
-        let decoded = is_secret.then(|| forelook_object::decode_base64(value.text()));
-        let value = match decoded {
-            None => text(value),
-            // Values that were saved as UTF-16 reach Flux's YAML reader as they are, and it takes them.
-            Some(Some(bytes)) if str::from_utf8(&bytes).is_err() => {
-                forelook_yaml::decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes)).as_ref().into()
-            }
-            Some(Some(bytes)) => String::from_utf8_lossy(&bytes).as_ref().into(),
-            Some(None) => placeholder(key).into(),
-        };
-        (key.clone(), value)
-    });
-    stored.chain(object["stringData"].entries().iter().map(|(key, value)| (key.clone(), text(value)))).collect()
-}
-
-/// The keys of the Secret that a controller would make from `maker`.
-fn promised_data(maker: &Value) -> Data {
-    let spec = &maker["spec"];
-    let keys_of = |map: &'_ Value| map.entries().iter().map(|(key, _)| key.to_string()).collect::<Vec<_>>();
-    let (keys, is_open) = match maker["kind"].text() {
-        "ExternalSecret" => {
-            let template = &spec["target"]["template"];
-            let is_open = template["mergePolicy"].text() == "Merge" || !template["templateFrom"].items().is_empty();
-            match keys_of(&template["data"]) {
-                templated if !templated.is_empty() => (templated, is_open),
-                _ => {
-                    let listed = spec["data"].items().iter().map(|entry| entry["secretKey"].text().to_owned());
-                    (listed.collect(), is_open || !spec["dataFrom"].items().is_empty())
-                }
-            }
-        }
-        "SealedSecret" => ([keys_of(&spec["encryptedData"]), keys_of(&spec["template"]["data"])].concat(), false),
-        _ => (Vec::new(), true),
-    };
-    Data { entries: keys.iter().map(|key| (key.as_str(), placeholder(key).into())).collect(), is_open }
 }

@@ -1,6 +1,7 @@
 //! A render as a graph of pure steps, one for each producer.
 
 mod breakage;
+pub(crate) mod data;
 mod explain;
 pub(crate) mod index;
 pub(crate) mod inputs;

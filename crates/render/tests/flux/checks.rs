@@ -6,7 +6,8 @@ use crate::support::*;
 
 fn definition(scope: &str) -> String {
     let fields = "depth: {type: integer, minimum: 1}, side: {type: string, enum: [east, west], default: east}, \
-        notes: {type: object, x-kubernetes-preserve-unknown-fields: true}";
+        notes: {type: object, x-kubernetes-preserve-unknown-fields: true, \
+        properties: {crane: {type: object, properties: {name: {type: string}}}}}";
     let schema = format!(
         "{{type: object, properties: {{spec: {{type: object, required: [depth, side], properties: {{{fields}}}}}}}}}"
     );
@@ -35,7 +36,9 @@ fn assert_one_finding(repo: &Repo, parts: &[&str]) {
 
 #[test]
 fn a_custom_resource_must_fit_the_schema_of_its_crd() {
-    for valid in ["depth: 3", "depth: 3, side: null, notes: {any: thing}", "depth: ..PLACEHOLDER_DEPTH.."] {
+    for valid in
+        ["depth: 3", "depth: 3, side: null, notes: {any: thing, crane: {any: thing}}", "depth: ..PLACEHOLDER_DEPTH.."]
+    {
         assert_eq!(apps("", berth("v1", valid)).render().findings(), NONE);
     }
     for (invalid, field) in [("depth: deep", "spec.depth"), ("side: west", "depth"), ("depth: 3, dpeth: 3", "dpeth")] {

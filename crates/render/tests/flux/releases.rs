@@ -180,6 +180,40 @@ fn a_post_renderers_patch_keeps_the_quotes_of_the_chart() {
 }
 
 #[test]
+fn a_chart_is_read_by_kustomize_with_or_without_a_post_renderer() {
+    let template = config_map("/plain", "audit: on, y: no, since: 2024-03-01, at: 2024-03-01 10:00:00, mode: 0644");
+    let read = yaml("{audit: 'on', 'y': 'no', since: '2024-03-01T00:00:00Z', at: '2024-03-01 10:00:00', mode: 420}");
+    for spec in ["", "postRenderers: [{kustomize: {images: [{name: absent, newTag: '2'}]}}]"] {
+        assert_eq!(till(spec, &template).render().data("shop/plain"), &read, "{spec}");
+    }
+}
+
+#[test]
+fn a_key_that_a_chart_gives_twice_fails_where_it_is_post_rendered() {
+    let twice = config_map("/plain", "step: one, step: two");
+    let outcome = till("", &twice).attempt();
+    assert_mentions(&outcome.failure("till").message, &["templates/", "data.step: this key is given twice", "Flux"]);
+    let hook = with_metadata(twice, "annotations: {helm.sh/hook: pre-install}");
+    assert_eq!(till("postRenderStrategy: nohooks", &hook).render().data("shop/plain"), &yaml("step: two"));
+}
+
+#[test]
+fn a_chart_may_give_annotations_twice_if_one_is_empty() {
+    for lines in ["annotations:\n  annotations: {team: till}", "annotations: {team: till}\n  annotations: {}"] {
+        let outcome = till("", &with_metadata(config_map("/plain", ""), lines)).render();
+        assert_eq!(outcome.object("ConfigMap shop/plain").value["metadata"]["annotations"], yaml("team: till"));
+    }
+}
+
+#[test]
+fn a_chart_may_print_utf_16() {
+    let text = "{apiVersion: v1, kind: ConfigMap, metadata: {name: plain}, data: {a: b}}";
+    let wide = String::from_iter(text.chars().flat_map(|letter| [letter, '\0']));
+    let outcome = till("", &format!(r#"{{{{ b64dec "//4=" }}}}{wide}"#)).render();
+    assert_eq!(outcome.data("shop/plain"), &yaml("a: b"));
+}
+
+#[test]
 fn a_secret_may_hold_values_in_utf_16() {
     // `a: 1` after a byte-order mark.
     let saved = manifest("v1", "Secret", "shop/saved", "data: {values.yaml: //5hADoAIAAxAA==}");
