@@ -84,7 +84,7 @@ impl Discovery {
                 self.undiscovered.insert(group_of(&api_version).into());
                 continue;
             }
-            for resource in version["resources"].items() {
+            for resource in readable_first(version["resources"].items()) {
                 for part in resource["subresources"].items().iter().chain([resource]) {
                     self.add_capability(&api_version, part["responseKind"]["kind"].text());
                 }
@@ -100,7 +100,7 @@ impl Discovery {
     }
 
     fn add_legacy(&mut self, api_version: &str, resources: &[Value]) {
-        for resource in resources {
+        for resource in readable_first(resources) {
             let (plural, kind) = (resource["name"].text(), resource["kind"].text());
             self.add_capability(api_version, kind);
             if !plural.contains('/') {
@@ -127,6 +127,13 @@ impl Discovery {
             self.capabilities.insert(format!("{api_version}/{kind}"));
         }
     }
+}
+
+/// Two resources may have one kind, as OpenShift's `templates` and `processedtemplates` do.
+fn readable_first(resources: &[Value]) -> Vec<&Value> {
+    let mut resources = Vec::from_iter(resources);
+    resources.sort_by_key(|resource| !resource["verbs"].items().iter().any(|verb| verb.text() == "get"));
+    resources
 }
 
 fn api_version(group: &str, version: &str) -> String {

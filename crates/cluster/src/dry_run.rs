@@ -30,8 +30,9 @@ async fn dry_run(transport: &Transport, apply: &Apply<'_>) -> Result<Value, Erro
     }
     let status = reply.status();
     let mut error = Error::refusal(reply.code, &status);
-    // Admission answers 403 too. Only the authorizer words it as `User "name" cannot patch resource`.
-    let is_authorizer = error.message.contains("User \"") && error.message.contains("\" cannot ");
+    // Admission answers 403 too. Only the words tell that another user, such as Flux, may fare better.
+    let is_authorizer = (error.message.contains("User \"") && error.message.contains("\" cannot "))
+        || error.message.contains("is attempting to grant RBAC permissions not currently held");
     if error.kind == ErrorKind::Forbidden && !is_authorizer && !status.is_null() {
         error.kind = ErrorKind::Rejected;
     }

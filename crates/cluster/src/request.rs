@@ -60,6 +60,10 @@ impl Request {
         self
     }
 
+    pub fn has_selector(&self) -> bool {
+        self.target.contains("?labelSelector=")
+    }
+
     pub fn accepting(self, accept: &'static str) -> Self {
         Self { accept, ..self }
     }

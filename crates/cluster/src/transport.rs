@@ -114,8 +114,10 @@ impl Transport {
                 (429, _) => {
                     let error =
                         self.error(ErrorKind::Other, format!("{} keeps answering 429 Too Many Requests", self.server));
-                    // If nothing got through in all that time, those who wait behind us would fare no better.
-                    return Err(if self.answers.load(Relaxed) == answers_before { self.give_up(error) } else { error });
+                    // If nothing got through in all that time, those who wait behind us would fare no better. But while
+                    // a kind's watch cache is not ready, only lists with a selector are refused.
+                    let is_hopeless = self.answers.load(Relaxed) == answers_before && !request.has_selector();
+                    return Err(if is_hopeless { self.give_up(error) } else { error });
                 }
                 _ => {
                     self.answers.fetch_add(1, Relaxed);

@@ -53,9 +53,9 @@ impl Case<'_> {
         }
         self.keep_marks(&mut config);
         let is_server_side = self.is_server_side();
-        let recorded = || self.record.applied.get(id).map_or(&Value::Null, |(_, object)| object);
-        let previous = (!is_server_side && self.record.release.is_some()).then(recorded);
-        let applier = Applier { manager: self.manager, previous };
+        let previous = (!is_server_side && self.record.release.is_some()).then(|| self.record.as_patched_from(id));
+        let applier =
+            Applier { manager: self.manager, previous: previous.as_ref(), is_upgrade: self.action == Action::Apply };
         let mut refusals = apply::problems(&config, self.of_type, is_server_side);
         match self.live {
             None => assessment.after = Some(apply::stripped(&config)),

@@ -56,7 +56,8 @@ pub fn confirm(catalogue: &Catalogue, cases: &[Case], assessments: &mut [Assessm
                 assessment.consequences.push(case.refusal(std::slice::from_ref(message)));
             }
             Err((ErrorKind::Forbidden, _)) => {
-                let why = "its dry run is forbidden, since that needs the right to patch it; it is only predicted";
+                let why =
+                    "its dry run is forbidden, since that needs the right to make this change; it is only predicted";
                 unchecked.push((target.shown.clone(), why.into()));
             }
             Err((_, message)) => unchecked.push((target.shown.clone(), scrubbed(message, &target.object))),

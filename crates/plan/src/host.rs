@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use foldhash::HashMap;
 use forelook_cluster::Client;
 use forelook_helm::Lookup;
-use forelook_object::ObjectId;
+use forelook_object::{ObjectId, split_api_version};
 use forelook_render::{Installed, Live};
 use forelook_yaml::Value;
 
-use crate::catalogue::{Catalogue, why_unread};
+use crate::catalogue::{Catalogue, unavailable, why_unread};
 
 type Found = Result<Vec<Value>, String>;
 
@@ -25,7 +25,15 @@ impl Host {
     }
 
     fn find(&self, Lookup { api_version, kind, namespace, name }: Lookup) -> Found {
-        let Some(resource) = self.client.resource(api_version, kind) else { return Ok(Vec::new()) };
+        let explained = |why| format!("its chart looks up a {kind}: {why}");
+        let Some(resource) = self.client.resource(api_version, kind) else {
+            let (group, _) = split_api_version(api_version);
+            return if self.client.is_undiscovered(group) {
+                Err(explained(unavailable(group)))
+            } else {
+                Ok(Vec::new())
+            };
+        };
         let namespace = if resource.is_namespaced { namespace } else { "" };
         let found = if name.is_empty() {
             self.client.list(resource, namespace, "").map_err(|error| why_unread(&error))
@@ -34,7 +42,7 @@ impl Host {
             let found = Catalogue::new(&self.client, &[]).read(&[(&id, api_version, &Value::Null)]).remove(0);
             found.map(Vec::from_iter)
         };
-        found.map_err(|why| format!("its chart looks up a {kind}: {why}"))
+        found.map_err(explained)
     }
 }
 

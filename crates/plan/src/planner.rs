@@ -182,6 +182,6 @@ fn leave_out_suspended(all: &[Producer], active: &mut Vec<&Producer>, records: &
 
 /// What applying its declaration makes of a live producer, roughly.
 fn predicted(producer: &Producer, record: &Record) -> Option<Prediction> {
-    let applier = Applier { manager: "kustomize-controller", previous: None };
+    let applier = Applier { manager: "kustomize-controller", previous: None, is_upgrade: false };
     Some(apply::predict(record.live.as_ref()?, &producer.declaration.value, Type::any(), applier, None))
 }

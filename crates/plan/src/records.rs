@@ -10,7 +10,7 @@ use forelook_render::kinds::{self, ProducerKind};
 use forelook_yaml::{Str, Value};
 
 use crate::catalogue::{Catalogue, why_unread};
-use crate::target::{Stamp, real_id};
+use crate::target::{Stamp, is_secret, real_id};
 
 const TAZUNA: &str = "tazuna.pepabo.com";
 
@@ -102,6 +102,21 @@ fn read_each(catalogue: &Catalogue, producers: &[(ObjectId, &Value)]) -> Vec<Rec
 impl Record {
     pub const NONE: Self =
         Self { live: None, release: None, applied: BTreeMap::new(), hooks: BTreeMap::new(), unreadable: None };
+
+    /// An object as Helm last applied it, to patch from. Only what a Secret had under `data` can be taken from there.
+    pub fn as_patched_from(&self, id: &ObjectId) -> Value {
+        let mut object = self.applied.get(id).map_or(Value::Null, |(_, object)| object.clone());
+        let is_it = |written: &&Value| {
+            let own = ObjectId::of(written);
+            is_secret(&own) && own.name == id.name && (own.namespace.is_empty() || own.namespace == id.namespace)
+        };
+        let mut objects = self.release.iter().filter(|_| is_secret(id)).flat_map(|release| &release.objects);
+        if let Some(written) = objects.find(is_it) {
+            object.make_map().remove("data");
+            written.get("data").into_iter().for_each(|data| _ = object.make_map().insert("data", data.clone()));
+        }
+        object
+    }
 
     fn add_release(&mut self, release: Option<Arc<HelmRelease>>, stamp: &Stamp) {
         let stamped = |object: &Value, role| {

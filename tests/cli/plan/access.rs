@@ -89,3 +89,16 @@ fn an_encrypted_value_is_unknown_and_is_never_sent() {
     let patched = CLUSTER.audit_events(&scene.user).into_iter().filter(|event| event["verb"].text() == "patch");
     assert_eq!(Vec::from_iter(patched.map(|event| event["objectRef"]["name"].clone())), ["known".into()]);
 }
+
+#[test]
+#[ignore = "needs a real API server; see scripts/test-with-servers"]
+fn a_role_that_the_user_may_not_grant_is_not_called_invalid() {
+    let mut scene = Scene::new("escalated");
+    let roles = "{apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [get, create, patch]}";
+    scene.restrict(&format!("[{roles}, {{apiGroups: [''], resources: [configmaps], verbs: [get]}}]"));
+    let role = "---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: web}, \
+                rules: [{apiGroups: [''], resources: [secrets], verbs: [get]}]}\n";
+    let outcome = scene.plan_of(role, "--server-side");
+    assert_has(&outcome.all(), &["NOT CHECKED"]);
+    outcome.assert_lacks(&["INVALID"]);
+}

@@ -2,7 +2,7 @@
 
 use super::support::{CLEAN, CLUSTER, Scene, assert_has, await_kind, config_map, deployment, secret};
 
-fn crd(group: &str, versions: &[&str], spec: &str) -> String {
+pub fn crd(group: &str, versions: &[&str], spec: &str) -> String {
     let version = |name: &&str| {
         let schema = format!("{{type: object, properties: {{spec: {{type: object, {spec}}}}}}}");
         format!(
@@ -275,4 +275,44 @@ fn equal_keys_are_allowed_where_the_server_has_no_schema() {
     scene.plan_of(&manifests, "").succeeded();
     scene.apply(&manifests);
     assert_eq!(scene.plan_of(&manifests, "").succeeded(), CLEAN);
+}
+
+#[test]
+#[ignore = "needs a real API server; see scripts/test-with-servers"]
+fn what_the_server_prunes_from_a_custom_resource_is_no_change() {
+    let scene = Scene::new("unstored");
+    let preserves = "x-kubernetes-preserve-unknown-fields: true";
+    let tls = "tls: {type: object, properties: {host: {type: string}}}";
+    let fields = format!(
+        "bare: {{type: object}}, open: {{type: object, {preserves}, properties: {{{tls}}}}}, \
+         steps: {{type: array, {preserves}, items: {{type: object}}}}"
+    );
+    scene.apply(&crd("unstored.example", &["v1"], &format!("properties: {{{fields}}}")));
+    await_kind(&CLUSTER, "unstored.example/v1", "Route");
+    let all = |value: u32| {
+        let open = format!("open: {{kept: {value}, tls: {{host: a, lost: {value}}}}}");
+        route("unstored.example", &format!("bare: {{lost: {value}}}, {open}, steps: [{{kept: {value}}}]"))
+    };
+    scene.apply(&all(1));
+    let stored = forelook_yaml::to_yaml(&scene.live("routes.unstored.example web")["spec"]);
+    assert_eq!((stored.matches("kept").count(), stored.matches("lost").count()), (2, 0));
+    assert_eq!(scene.plan_of(&all(1), "").succeeded(), CLEAN);
+    assert_eq!(scene.changed_fields(&all(2)), ["spec.open.kept", "spec.steps[0].kept"]);
+}
+
+#[test]
+#[ignore = "needs a real API server; see scripts/test-with-servers"]
+fn an_autoscalers_target_stays_if_it_was_applied_in_another_version() {
+    let scene = Scene::new("converted");
+    let scaler = |version, more| {
+        format!(
+            "---\n{{apiVersion: autoscaling/{version}, kind: HorizontalPodAutoscaler, metadata: {{name: web}}, \
+             spec: {{maxReplicas: 3, scaleTargetRef: {{apiVersion: apps/v1, kind: Deployment, name: web}}, {more}}}}}\n"
+        )
+    };
+    scene.apply(&scaler("v1", "targetCPUUtilizationPercentage: 50"));
+    assert_eq!(scene.plan_of(&scaler("v2", ""), "").succeeded(), CLEAN);
+    scene.apply(&scaler("v2", ""));
+    let target = &scene.live("hpa web")["spec"]["metrics"].items()[0]["resource"]["target"].clone();
+    assert_eq!(target["averageUtilization"].as_int(), Some(50));
 }

@@ -2,7 +2,8 @@
 
 use forelook_source::testing::{Registry, Server, chart_archive};
 
-use super::support::{CLEAN, Scene, assert_has};
+use super::comparison::crd;
+use super::support::{CLEAN, CLUSTER, Scene, assert_has, await_kind};
 
 const LABELS: &str = "labels: {helm.toolkit.fluxcd.io/name: web, helm.toolkit.fluxcd.io/namespace: NS}";
 
@@ -28,6 +29,18 @@ data:
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: extra, LABELS}
+{{- end }}
+{{- with .Values.route }}
+---
+apiVersion: NS.example/v1
+kind: Route
+metadata: {name: web, LABELS}
+spec: {{ toJson . }}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: route, LABELS}
+stringData: {{ toJson . }}
 {{- end }}
 ---
 apiVersion: v1
@@ -96,6 +109,30 @@ fn an_upgrade_is_rendered_as_one_with_the_clusters_answers() {
         scene.helm("upgrade web ../web-1.0.0.tgz --set=data.a=three");
         assert_eq!(scene.plan_repository("").succeeded(), CLEAN);
     }
+}
+
+#[test]
+#[ignore = "needs a real API server; see scripts/test-with-servers"]
+fn a_patch_from_the_client_leaves_drift_in_a_custom_resource_and_keys_of_string_data() {
+    let release = Release::installed("two-way", "--server-side=false");
+    let scene = &release.scene;
+    scene.apply(&crd("two-way.example", &["v1"], "additionalProperties: {type: string}"));
+    await_kind(&CLUSTER, "two-way.example/v1", "Route");
+    scene.helm("upgrade web ../web-1.0.0.tgz --set=route.same=one,route.changed=two,route.dropped=three");
+    scene.kubectl(r#"patch routes.NS.example web --type=merge --patch={"spec":{"same":"edited"}}"#, "");
+
+    release.declare("chart: web, version: 1.0.0", "values: {route: {same: one, changed: four}}");
+    let report = forelook_yaml::json::parse(&scene.plan_repository("-o json").succeeded()).unwrap();
+    let fields_of = |kind: &str| {
+        let changes = report["changes"].items().iter().filter(|change| change["kind"].text() == kind);
+        Vec::from_iter(changes.flat_map(|change| change["fields"].items()).map(|field| field["path"].text()))
+    };
+    assert_eq!(fields_of("Route"), ["spec.changed", "spec.dropped"]);
+    assert_eq!(fields_of("Secret"), ["data.changed"]);
+
+    scene.helm("upgrade web ../web-1.0.0.tgz --set=route.same=one,route.changed=four");
+    assert_eq!(forelook_yaml::to_yaml(&scene.live("routes.NS.example web")["spec"]), "changed: four\nsame: edited\n");
+    assert_eq!(scene.live("secret route")["data"]["dropped"].text(), "dGhyZWU=");
 }
 
 #[test]

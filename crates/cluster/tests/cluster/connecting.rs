@@ -272,7 +272,11 @@ fn an_old_server_is_asked_for_each_version() {
                 versions: [{groupVersion: a/v1}, {groupVersion: a/v2}, {groupVersion: a/v3}]}]",
         ),
         "/apis/a/v3" => Response::status(503),
-        _ => reply(200, "resources: [{name: cats/status, kind: Cat}, {name: cats, kind: Cat, namespaced: true}]"),
+        _ => reply(
+            200,
+            "resources: [{name: cats/status, kind: Cat}, {name: catcalls, kind: Cat, verbs: [create]},
+                {name: cats, kind: Cat, namespaced: true, verbs: [create, get]}]",
+        ),
     });
     let client = connect(&server);
     let cat = client.preferred("a", "Cat").unwrap();

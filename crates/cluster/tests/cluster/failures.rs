@@ -95,3 +95,14 @@ fn only_the_servers_own_word_makes_an_object_absent() {
         assert!(results.iter().all(|result| result.as_ref().unwrap_err().kind == kind), "{results:?}");
     }
 }
+
+#[test]
+fn a_list_that_the_watch_cache_refuses_does_not_end_other_reads() {
+    let server = api_server(|request| match request.parameter("labelSelector") {
+        Some(_) => Response::status(429).header("retry-after", "0"),
+        None => reply(200, "a: b"),
+    });
+    let client = connect(&server);
+    assert!(client.list(client.resource("v1", "ConfigMap").unwrap(), "", "app=web").is_err());
+    assert_eq!(get_numbered(&client, 1, 1, ""), [Ok(Some(yaml("a: b")))]);
+}

@@ -28,6 +28,20 @@ pub fn merge(live: &Value, config: &Value, of_type: Type) -> Value {
     }
 }
 
+/// `live` after the JSON merge patch that turns `old` into `new`. What those two share is left as it is found.
+pub fn merge_difference(live: &Value, old: &Value, new: &Value) -> Value {
+    let Value::Map(fields) = new else { return new.clone() };
+    let mut merged = live.as_map().cloned().unwrap_or_default();
+    merged.retain(|key, _| old.get(key).is_none() || fields.contains_key(key));
+    for (key, value) in fields.iter().filter(|(key, value)| old.get(key) != Some(value)) {
+        match value {
+            Value::Null => _ = merged.remove(key),
+            _ => _ = merged.insert(key.clone(), merge_difference(&live[key], &old[key], value)),
+        }
+    }
+    merged.into()
+}
+
 /// The configured items come in their own order. Each of the others stays ahead of the first configured item that it
 /// was ahead of and that has not moved.
 fn merge_items(live: &[Value], config: &[Value], list: Type) -> Vec<Value> {

@@ -37,6 +37,8 @@ pub struct Applier<'a> {
     pub manager: &'a str,
     /// For Helm's patches from the client: what it applied last, which takes the place of `managedFields`.
     pub previous: Option<&'a Value>,
+    /// An upgrade's patch of a custom resource takes no notice of the live object, so it corrects no drift.
+    pub is_upgrade: bool,
 }
 
 impl Applier<'_> {
@@ -107,9 +109,15 @@ pub fn predict(live: &Value, config: &Value, of_type: Type, applier: Applier, dr
     };
     let gated = Vec::from_iter(GATED.iter().filter(|_| dry_run.is_none()).filter(was_dropped));
     former.retain(|claim| dry_run.is_none() || !applier.is_own_apply(claim.entry));
-    let mut after = dry_run.map_or_else(|| merge::merge(&before, &config, of_type), stripped);
     let mut pruner = merge::Pruner::default();
-    pruner.prune(&mut after, of_type, &former, &current);
+    let mut after = match applier.previous.filter(|_| applier.is_upgrade && !of_type.is_built_in) {
+        Some(previous) => merge::merge_difference(&before, &stripped(previous), &config),
+        None => {
+            let mut after = dry_run.map_or_else(|| merge::merge(&before, &config, of_type), stripped);
+            pruner.prune(&mut after, of_type, &former, &current);
+            after
+        }
+    };
     for (parent, name) in gated {
         let parent = parent.split('.').try_fold(&mut after, |value, name| value.get_mut(name));
         parent.into_iter().for_each(|parent| _ = parent.make_map().remove(name));

@@ -9,6 +9,8 @@ const OBJECT_META: &str = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta";
 const BUILT_IN: [&str; 4] =
     ["io.k8s.api.", "io.k8s.apimachinery.", "io.k8s.apiextensions-apiserver.", "io.k8s.kube-aggregator."];
 
+const PRESERVES: &str = "x-kubernetes-preserve-unknown-fields";
+
 static NULL: Value = Value::Null;
 
 /// The schema of one field.
@@ -24,6 +26,12 @@ pub struct Type<'s> {
     pub is_built_in: bool,
     /// It has the fields of an object: `apiVersion`, `kind` and `metadata`.
     is_resource: bool,
+    /// No reference led here, as in a CRD.
+    is_inline: bool,
+    /// It has [`PRESERVES`], or is an item of a list that has.
+    keeps_unknown: bool,
+    /// It or anything above it has [`PRESERVES`], so an apply takes any key, if only to drop it.
+    accepts_unknown: bool,
 }
 
 /// How the items of a list are matched.
@@ -47,7 +55,18 @@ impl<'s> Type<'s> {
 
     /// A CRD's `openAPIV3Schema`, with any served document for the type of `metadata`. A null schema allows anything.
     pub fn custom(definitions: &'s Value, definition: &'s Value) -> Self {
-        Self { definitions, field: &NULL, definition, name: "", is_built_in: false, is_resource: true }
+        let keeps_unknown = definition[PRESERVES].is_true();
+        Self {
+            definitions,
+            field: &NULL,
+            definition,
+            name: "",
+            is_built_in: false,
+            is_resource: true,
+            is_inline: true,
+            keeps_unknown,
+            accepts_unknown: keeps_unknown,
+        }
     }
 
     /// Allows anything.
@@ -63,9 +82,13 @@ impl<'s> Type<'s> {
 
     fn child(self, field: &'s Value) -> Self {
         let is_resource = field["x-kubernetes-embedded-resource"].is_true();
-        let child = Self { field, definition: field, name: "", is_resource, ..self };
-        let Some((_, name)) = child.reference().rsplit_once('/') else { return child };
-        child.named(if child.is_union() { name.split("Or").next().unwrap_or(name) } else { name })
+        let mut child = Self { field, definition: field, name: "", is_resource, ..self };
+        if let Some((_, name)) = child.reference().rsplit_once('/') {
+            let name = if child.is_union() { name.split("Or").next().unwrap_or(name) } else { name };
+            child = Self { is_inline: false, accepts_unknown: false, ..child.named(name) };
+        }
+        let keeps_unknown = child.get(PRESERVES).is_true();
+        Self { keeps_unknown, accepts_unknown: keeps_unknown || child.accepts_unknown, ..child }
     }
 
     fn reference(&self) -> &'s str {
@@ -105,9 +128,19 @@ impl<'s> Type<'s> {
             _ if self.is_resource && key == "metadata" => Some(self.untyped().named(OBJECT_META)),
             (Some(field), _) | (None, Some(field @ Value::Map(_))) => Some(self.child(field)),
             _ if self.is_resource && matches!(key, "apiVersion" | "kind") => Some(self.untyped()),
-            (None, None) if self.has_fields() && !self.get("x-kubernetes-preserve-unknown-fields").is_true() => None,
+            (None, None) if self.has_fields() && !self.accepts_unknown => None,
             _ => Some(self.untyped()),
         }
+    }
+
+    /// Whether the server keeps this field of a custom type. It prunes more than an apply refuses.
+    pub fn stores(&self, key: &str) -> bool {
+        let is_bare_object = self.is_inline && !self.is_resource && self.get("type").text() == "object";
+        self.declares(key)
+            || self.keeps_unknown
+            || self.definition.get("additionalProperties").is_some()
+            || (self.is_resource && matches!(key, "apiVersion" | "kind"))
+            || !(self.has_fields() || is_bare_object)
     }
 
     /// Like [`field`](Self::field), for a walk that passes over unknown fields.
@@ -116,7 +149,8 @@ impl<'s> Type<'s> {
     }
 
     pub fn item(self) -> Self {
-        self.definition.get("items").map_or_else(|| self.untyped(), |items| self.child(items))
+        let item = self.definition.get("items").map_or_else(|| self.untyped(), |items| self.child(items));
+        Self { keeps_unknown: item.keeps_unknown || self.keeps_unknown, ..item }
     }
 
     /// The fields that have a default, with it.

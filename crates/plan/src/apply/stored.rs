@@ -70,7 +70,7 @@ fn built_in_map(map: &mut Map, of_type: Type) {
 fn custom_map(map: &mut Map, of_type: Type) {
     map.retain(|key, value| {
         let is_null_kept = |field: Type| field.open_api().is_null() || field.get("nullable").is_true();
-        of_type.field(key).is_some_and(|field| !value.is_null() || is_null_kept(field))
+        of_type.stores(key) && (!value.is_null() || is_null_kept(of_type.any_field(key)))
     });
     for (key, default) in of_type.defaults() {
         if !map.contains_key(key) {
