@@ -1,7 +1,7 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo install --locked --path . --root /installed
+RUN cargo install --locked --path . --root /installed && scripts/print-notices >NOTICES
 
 FROM debian:bookworm-slim
 # curl and jq are for forelook-comment. Git refuses a checkout of another user's, as a mounted one is, unless told.
@@ -12,7 +12,7 @@ RUN apt-get update \
     && useradd --uid 10001 --user-group --create-home forelook \
     && install --directory --mode 1777 /cache
 COPY --from=build /installed/bin/forelook /source/scripts/forelook-comment /usr/local/bin/
-COPY LICENSE /usr/share/doc/forelook/
+COPY --from=build /source/LICENSE /source/NOTICES /usr/share/doc/forelook/
 # Outside the home folder, so that there is a cache under any --user.
 ENV FORELOOK_CACHE_DIR=/cache
 USER 10001:10001

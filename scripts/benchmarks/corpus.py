@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from .measure import Bench, Run, duration, run, table
+from .measure import Bench, Run, duration, git, run, table
 
 MAX_SHARE_ON_TWO_CORES = 0.6
 MAX_SHARE_WHEN_WARM = 1 / 3
@@ -82,7 +82,7 @@ def unpack(bench: Bench, name: str, scratch: Path) -> Path:
         archive.extractall(scratch, filter="tar")
     own_address = "remote add origin http://127.0.0.1:5077/git/self.git"
     for step in ("init -q -b main", own_address, "add -A", "commit -qm base"):
-        run(["git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", *step.split()], scratch / name)
+        git(scratch / name, step)
     return scratch / name
 
 

@@ -64,6 +64,11 @@ def peak_megabytes(command: Command, folder: Path, environment: Mapping[str, str
         return int(report.read()) / 1000
 
 
+def git(folder: Path, arguments: str, text: str = "") -> None:
+    settings = ["-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"]
+    subprocess.run(["git", *settings, *arguments.split()], cwd=folder, input=text, text=True, check=True)
+
+
 def duration(seconds: float) -> str:
     if seconds >= 1:
         return f"{seconds:.2f} s"

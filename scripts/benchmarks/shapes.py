@@ -12,7 +12,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from .measure import Bench, Run, duration, peak_megabytes, run, table, times
+from .measure import Bench, Run, duration, git, peak_megabytes, run, table, times
 
 # Ten times the size may cost this much more, which leaves room for sorting and for the processor's caches.
 MAX_GROWTH = 13
@@ -52,8 +52,7 @@ class Site:
         return sys.exit(f"{arguments}: {done.stderr.decode()}") if done.returncode else done.stdout
 
     def git(self, arguments: str, text: str = "") -> None:
-        settings = ["-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"]
-        subprocess.run(["git", *settings, *arguments.split()], cwd=self.folder, input=text, text=True, check=True)
+        git(self.folder, arguments, text)
 
 
 class Shape(NamedTuple):
