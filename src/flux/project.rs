@@ -8,6 +8,7 @@ use forelook_diff::ProducerFilter;
 use forelook_object::{ObjectId, Producer};
 use forelook_render::{Change, Coverage, Live, Options, Purpose, Renderer, Rendering, Revision, Warning};
 use forelook_source::Sources;
+use rayon::prelude::*;
 
 use super::base::{self, BaseSide, Baseline};
 use super::checkout::Checkout;
@@ -127,9 +128,16 @@ impl<'o> Project<'o> {
 
     /// Renders each cluster as far as the producers in `filter` need.
     pub fn render(&self, filter: &ProducerFilter, depth: Depth) -> anyhow::Result<Vec<RenderedCluster>> {
-        let render_all =
-            || self.clusters.iter().filter_map(|cluster| self.render_one(cluster, filter, depth)).collect();
-        let rendered: Vec<_> = progress::shown_during(&self.renderer, !self.options.no_progress, render_all);
+        let span = tracing::Span::current();
+        let render = |cluster| span.in_scope(|| self.render_one(cluster, filter, depth));
+        let render_all = || {
+            // The first goes alone, so that the others find the steps that they share already run.
+            let (first, others) = self.clusters.split_at(self.clusters.len().min(1));
+            let mut rendered = Vec::from_iter(first.iter().filter_map(render));
+            rendered.par_extend(others.par_iter().filter_map(render));
+            rendered
+        };
+        let rendered = progress::shown_during(&self.renderer, !self.options.no_progress, render_all);
         mistakes::check(self, &rendered, filter)?;
         if let Some(name) = self.head.unused_replacements().next() {
             bail!("--source names `{name}`, but no producer uses a source of that name");

@@ -19,36 +19,38 @@ use crate::{Renderer, Revision};
 
 const BUILDS: &str = "builds-v2";
 
-#[derive(Default)]
-pub(crate) struct Builds(Mutex<Records>);
-
-#[derive(Default)]
-struct Records {
+/// Those of one cluster.
+pub(crate) struct Builds {
     stored: HashMap<Bytes, Bytes>,
     /// Whether they were stored for the very tree that is rendered now.
     are_current: bool,
-    used: Vec<[Bytes; 2]>,
+    used: Mutex<Used>,
+}
+
+#[derive(Default)]
+struct Used {
+    records: Vec<[Bytes; 2]>,
     has_new: bool,
 }
 
 impl Builds {
-    fn records(&self) -> MutexGuard<'_, Records> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    fn used(&self) -> MutexGuard<'_, Used> {
+        self.used.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Runs `render` with the stored builds of the cluster at `entry`, and then stores those that it used.
-    pub fn with_cluster<T>(&self, renderer: &Renderer, of: &Revision, entry: &str, render: impl FnOnce() -> T) -> T {
+    pub fn with_cluster<T>(renderer: &Renderer, of: &Revision, entry: &str, render: impl FnOnce(&Self) -> T) -> T {
         let cache = renderer.sources.cache();
         let name = format!("{:?}", (&renderer.build, renderer.purpose, &of.remotes, entry, of.tree.is_some()));
         let tree = of.tree.map(|tree| tree.to_string()).unwrap_or_default();
         let mut parts = cache.get_parts(BUILDS, &name);
         let is_same_tree = parts.next().is_some_and(|stored| stored == tree);
         let stored = std::iter::from_fn(|| parts.next().zip(parts.next())).collect();
-        *self.records() = Records { stored, are_current: is_same_tree && of.tree.is_some(), ..Records::default() };
-        let rendered = render();
-        let Records { used, has_new, .. } = std::mem::take(&mut *self.records());
-        if has_new || !(is_same_tree || used.is_empty()) {
-            let records = used.iter().flatten().map(|part| &part[..]);
+        let builds = Self { stored, are_current: is_same_tree && of.tree.is_some(), used: Mutex::default() };
+        let rendered = render(&builds);
+        let Used { records, has_new } = &*builds.used();
+        if *has_new || !(is_same_tree || records.is_empty()) {
+            let records = records.iter().flatten().map(|part| &part[..]);
             cache.put_parts(BUILDS, &name, [tree.as_bytes()].into_iter().chain(records));
         }
         rendered
@@ -61,16 +63,12 @@ impl Builds {
         let key = source.and_then(|_| super::key(context.renderer, task, ""));
         let Some((source, key)) = source.zip(key) else { return task.run(context) };
         let key = Bytes::copy_from_slice(blake3::hash(key.as_bytes()).as_bytes());
-        let (stored, is_current) = {
-            let records = self.records();
-            (records.stored.get(&key).cloned(), records.are_current)
-        };
         let files = source.open(context)?;
-        if let Some(record) = stored
-            && let Some((objects, reads)) = read(&record, (!is_current).then_some(&files))
+        if let Some(record) = self.stored.get(&key)
+            && let Some((objects, reads)) = read(record, (!self.are_current).then_some(&files))
         {
             context.footprint = Some(Arc::new(Footprint { files, reads }));
-            self.records().used.push([key, record]);
+            self.used().records.push([key, record.clone()]);
             return Ok(Draft { objects, ..Draft::default() });
         }
         let draft = task.run(context)?;
@@ -79,9 +77,9 @@ impl Builds {
             && !draft.objects.iter().any(is_clear_secret)
             && let Some(record) = write(&draft.objects, footprint)
         {
-            let mut records = self.records();
-            records.used.push([key, record]);
-            records.has_new = true;
+            let mut used = self.used();
+            used.records.push([key, record]);
+            used.has_new = true;
         }
         Ok(draft)
     }

@@ -142,7 +142,6 @@ pub struct Renderer {
     /// The cluster of a plan.
     pub(crate) live: Option<Arc<dyn Live>>,
     pub(crate) charts: Charts,
-    pub(crate) builds: Builds,
     runs: Mutex<HashMap<RunKey, Vec<Arc<Run>>>>,
     started: AtomicUsize,
     done: AtomicUsize,
@@ -156,7 +155,6 @@ impl Renderer {
             build,
             live: None,
             charts: Charts::default(),
-            builds: Builds::default(),
             runs: Mutex::default(),
             started: 0.into(),
             done: 0.into(),
@@ -241,6 +239,7 @@ impl Renderer {
         jobs: &[(&ObjectId, &Work)],
         shown: &[ObjectId],
         revision: &Revision,
+        builds: &Builds,
     ) -> Vec<Arc<Run>> {
         let parent = tracing::Span::current();
         let works: Vec<&Work> = jobs.iter().map(|(_, work)| *work).collect();
@@ -261,7 +260,7 @@ impl Renderer {
             let run = earlier.into_iter().find(serves).unwrap_or_else(|| {
                 let span =
                     info_span!(parent: &parent, "render.step", producer = %shown[index], otel.status_code = Empty);
-                let run = Arc::new(span.in_scope(|| self.run(work, revision)));
+                let run = Arc::new(span.in_scope(|| self.run(work, revision, builds)));
                 span.record("otel.status_code", run.result.is_err().then_some("error"));
                 runs().entry(key).or_default().push(run.clone());
                 run
@@ -283,9 +282,9 @@ impl Renderer {
         })
     }
 
-    fn run(&self, work: &Work, revision: &Revision) -> Run {
+    fn run(&self, work: &Work, revision: &Revision, builds: &Builds) -> Run {
         let mut context = Context { is_cacheable: !work.is_private && self.live.is_none(), ..self.context(revision) };
-        let mut result = work.task.clone().and_then(|task| self.builds.run(&task, &mut context));
+        let mut result = work.task.clone().and_then(|task| builds.run(&task, &mut context));
         if work.shadow != Shadow::None || context.has_looked_up {
             // Where nothing is compared, a release's secrets matter only in a message or in a producer that it emits.
             let is_release = work.task.as_ref().is_ok_and(|task| matches!(task, Task::Release(_)));

@@ -15,6 +15,7 @@ use super::inputs::Inputs;
 use super::outcome::Rendering;
 use super::run::Footprint;
 use super::world::{Step, World};
+use crate::cache::Builds;
 use crate::flux::chart::ChartPlan;
 use crate::flux::{Task, dependencies, kinds};
 use crate::{Cluster, Renderer, Revision, discovery};
@@ -46,8 +47,8 @@ type Ids = BTreeSet<ObjectId>;
 impl Renderer {
     /// Renders the whole cluster.
     pub fn render(&self, revision: Arc<Revision>, cluster: Arc<Cluster>) -> Rendering {
-        self.render_alone(World::new(revision, cluster, true), |world| {
-            world.settle(self);
+        self.render_alone(World::new(revision, cluster, true), |world, builds| {
+            world.settle(self, builds);
             world.steps.keys().cloned().collect()
         })
     }
@@ -61,9 +62,9 @@ impl Renderer {
         wanted: &dyn Fn(&ObjectId) -> bool,
         stops_at_first: bool,
     ) -> Rendering {
-        self.render_alone(World::new(revision, cluster, false), |world| {
+        self.render_alone(World::new(revision, cluster, false), |world, builds| {
             loop {
-                world.settle(self);
+                world.settle(self, builds);
                 let selected: Ids = world.steps.keys().filter(|id| wanted(id)).cloned().collect();
                 let woke = world.wake(&selected)
                     || world.wake(&possible_providers(world, &selected))
@@ -78,29 +79,29 @@ impl Renderer {
 
     /// Finds every producer, rendering only the releases that might emit more.
     pub fn list(&self, revision: Arc<Revision>, cluster: Arc<Cluster>) -> Rendering {
-        self.render_alone(World::new(revision, cluster, false), |world| {
-            world.settle(self);
+        self.render_alone(World::new(revision, cluster, false), |world, builds| {
+            world.settle(self, builds);
             while world.wake(&self.possible_emitters(world, true)) {
-                world.settle(self);
+                world.settle(self, builds);
             }
             world.steps.keys().cloned().collect()
         })
     }
 
     /// `settle` runs the steps that are needed, and gives those that are selected.
-    fn render_alone(&self, mut world: World, settle: impl FnOnce(&mut World) -> Ids) -> Rendering {
+    fn render_alone(&self, mut world: World, settle: impl FnOnce(&mut World, &Builds) -> Ids) -> Rendering {
         let (revision, cluster) = (world.revision.clone(), world.cluster.clone());
-        let selected = self.builds.with_cluster(self, &revision, &cluster.entry, || settle(&mut world));
+        let selected = Builds::with_cluster(self, &revision, &cluster.entry, |builds| settle(&mut world, builds));
         Rendering::alone(world, selected)
     }
 
     /// Renders the base and the head. A step that is the same in both is run once, or not at all.
     pub fn compare(&self, change: &Change) -> (Rendering, Rendering) {
         let entry = change.base_cluster.as_ref().map_or("", |cluster| &cluster.entry);
-        self.builds.with_cluster(self, &change.base, entry, || self.settle_both(change))
+        Builds::with_cluster(self, &change.base, entry, |builds| self.settle_both(change, builds))
     }
 
-    fn settle_both(&self, change: &Change) -> (Rendering, Rendering) {
+    fn settle_both(&self, change: &Change, builds: &Builds) -> (Rendering, Rendering) {
         let world = |revision: &Arc<Revision>, cluster: &Option<Arc<Cluster>>| {
             let world = World::new(
                 revision.clone(),
@@ -112,9 +113,9 @@ impl Renderer {
         let (mut base, mut head) =
             (world(&change.base, &change.base_cluster), world(&change.head, &change.head_cluster));
         loop {
-            base.settle(self);
+            base.settle(self, builds);
             head.follow(&base);
-            head.settle(self);
+            head.settle(self, builds);
             let selected = self.selected(&base, &head, change.coverage);
             let mut wake = |find: &dyn Fn(&World, &World) -> Ids| {
                 let ids = &find(&base, &head) | &find(&head, &base);

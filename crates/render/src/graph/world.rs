@@ -10,6 +10,7 @@ use forelook_yaml::{Str, Value};
 use super::index::{Index, Standing};
 use super::inputs::{Exposure, Inputs, Lookups, Need};
 use super::run::{Run, Shadow, Work};
+use crate::cache::Builds;
 use crate::flux::kinds::{self, ProducerKind};
 use crate::flux::profile::{self, Profile};
 use crate::flux::{self, entry};
@@ -185,7 +186,7 @@ impl World {
         }
     }
 
-    pub fn settle(&mut self, renderer: &Renderer) {
+    pub fn settle(&mut self, renderer: &Renderer, builds: &Builds) {
         loop {
             self.prepare(renderer);
             let Some(&(turn, _)) = self.queue.first() else { return };
@@ -197,7 +198,7 @@ impl World {
             }
             let jobs: Vec<_> = batch.iter().map(|id| (id, &self.steps[id].work)).collect();
             let shown: Vec<_> = batch.iter().map(|id| self.shown_id(id)).collect();
-            for (id, run) in batch.iter().zip(renderer.run_all(&jobs, &shown, &self.revision)) {
+            for (id, run) in batch.iter().zip(renderer.run_all(&jobs, &shown, &self.revision, builds)) {
                 self.queue.remove(&(turn, id.clone()));
                 self.finish(id, run);
             }
