@@ -99,8 +99,8 @@ impl<'r> PostRenderer<'r> {
     fn as_flux_labels(&self, manifest: &Manifest) -> Result<Value, String> {
         let refused =
             |cause: &str| format!("{cause} (Helm accepts that, but Flux passes every chart through kustomize)");
-        let mut document = forelook_yaml::parse(&self.text(manifest), Dialect::Kustomize)
-            .map_err(|error| refused(&error.message()))?;
+        let mut document =
+            forelook_yaml::parse(&self.text(manifest), Dialect::Kustomize).map_err(|error| refused(error.message()))?;
         // Helm 4 uses kustomize's library too, to note each manifest's file in an annotation.
         if self.has_helm_4 {
             drop_empty_second_annotations(&mut document);
