@@ -113,7 +113,7 @@ impl Record {
         let mut objects = self.release.iter().filter(|_| is_secret(id)).flat_map(|release| &release.objects);
         if let Some(written) = objects.find(is_it) {
             object.make_map().remove("data");
-            written.get("data").into_iter().for_each(|data| _ = object.make_map().insert("data", data.clone()));
+            written.get("data").into_iter().for_each(|data| object.make_map().insert("data", data.clone()));
         }
         object
     }

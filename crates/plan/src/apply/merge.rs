@@ -36,7 +36,7 @@ pub fn merge_difference(live: &Value, old: &Value, new: &Value) -> Value {
     for (key, value) in fields.iter().filter(|(key, value)| old.get(key) != Some(value)) {
         match value {
             Value::Null => _ = merged.remove(key),
-            _ => _ = merged.insert(key.clone(), merge_difference(&live[key], &old[key], value)),
+            _ => merged.insert(key.clone(), merge_difference(&live[key], &old[key], value)),
         }
     }
     merged.into()
